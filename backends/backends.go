@@ -1,0 +1,158 @@
+// Package backends defines where workers run. A backend is a Caddy guest
+// module in the namespace computers.backends that implements [Backend].
+package backends
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/caddy-computers/caddy-computers/internal/contract"
+)
+
+// ErrNotRunning is returned by Connect for a computer that has no worker.
+var ErrNotRunning = errors.New("the computer is not running")
+
+// Backend starts and finds workers, and keeps their storage.
+//
+// Constructing one must touch nothing, since `caddy validate` does it too. A
+// config reload makes a new Backend while the old one's workers and streams
+// live on, so workers are addressed by name and never owned by one value.
+// Methods are called concurrently, but one gateway never starts, stops or
+// deletes the same computer twice at once. Other gateways may.
+type Backend interface {
+	// Revision identifies the image and settings that a worker started now
+	// would have. It is called about once a second while computers are in use.
+	Revision(ctx context.Context) (string, error)
+
+	// Start connects to the computer's worker, and first creates it and its
+	// storage if none runs. A running worker is returned as it is, whatever its
+	// revision. The stream outlives ctx.
+	Start(ctx context.Context, spec Spec) (*Worker, error)
+
+	// Connect is Start without the creating: it returns ErrNotRunning instead.
+	Connect(ctx context.Context, name string) (*Worker, error)
+
+	// Stop sends the worker SIGTERM, kills it after StopGrace and returns when it
+	// has gone. The storage stays. Stopping what does not run is no error.
+	Stop(ctx context.Context, name string) error
+
+	// Delete stops the worker and removes its storage. Deleting nothing is no error.
+	Delete(ctx context.Context, name string) error
+
+	// List returns every computer of an instance that has storage or a worker.
+	List(ctx context.Context, instance string) ([]Computer, error)
+
+	// Check examines what the backend depends on, for `caddy computers doctor`.
+	Check(ctx context.Context) []Finding
+
+	// Close frees background work when the config is unloaded. It ends no worker
+	// and no stream, and Stop still works after it.
+	Close() error
+}
+
+// StopGrace is how long a worker has to close Chromium cleanly.
+const StopGrace = 10 * time.Second
+
+// Identity says whose a computer is.
+type Identity struct {
+	// Name is "computer-" and 32 hex digits, derived from the other three.
+	Name     string `json:"name"`
+	Instance string `json:"instance"`
+	User     string `json:"user"`
+	Agent    string `json:"agent"`
+}
+
+// Spec describes the worker to start.
+type Spec struct {
+	Identity
+	// GatewayKey is the public key by which the agent recognises gateways.
+	GatewayKey string
+	// Revision is stored with a new worker, and reported back as Worker.Revision.
+	Revision string
+	// HostWorkspace, if set, is a folder of the host to mount as the workspace.
+	// Backends that cannot do so return an error.
+	HostWorkspace string
+}
+
+// Transport is how a gateway reaches a worker's agent.
+type Transport string
+
+// The transports that the agent offers.
+const (
+	// Inherited is a socket on the agent's descriptor 3; the agent exits when it closes.
+	Inherited Transport = contract.LinkInherited
+	// Attach is the standard input and output of `computer-agent attach`, run in the worker.
+	Attach Transport = contract.LinkAttach
+	// TCP is port 8766 of the worker. The gateway encrypts what it sends there.
+	TCP Transport = contract.LinkTCP
+)
+
+// Env returns the agent's environment as NAME=value pairs. A worker that has
+// no network of its own connects through the gateway.
+func (s Spec) Env(transport Transport, hasNetwork bool) []string {
+	egress := contract.EgressGateway
+	if hasNetwork {
+		egress = contract.EgressDirect
+	}
+	return []string{
+		contract.EnvName + "=" + s.Name,
+		contract.EnvGatewayKey + "=" + s.GatewayKey,
+		contract.EnvLink + "=" + string(transport),
+		contract.EnvEgress + "=" + egress,
+	}
+}
+
+// Worker is a connection to a running worker.
+type Worker struct {
+	// Stream leads to the agent. The caller closes it. If the agent ends before
+	// it has spoken, Read should fail with the reason, such as its last log lines.
+	Stream    io.ReadWriteCloser
+	Transport Transport
+	// Revision is the Spec.Revision that the worker was created with.
+	Revision string
+}
+
+// Computer is one row of List.
+type Computer struct {
+	Identity
+	Running bool `json:"running"`
+	// LastUsed is when its worker last ran. Retention never removes a computer
+	// for which it is unknown (zero).
+	LastUsed time.Time `json:"last_used,omitzero"`
+}
+
+// StartError is a failed start with a summary that is safe to show to users
+// and agents. Of any other error they learn only that the start failed.
+type StartError struct {
+	Summary string
+	Cause   error
+}
+
+func (e *StartError) Error() string {
+	if e.Cause == nil {
+		return e.Summary
+	}
+	return e.Summary + ": " + e.Cause.Error()
+}
+
+func (e *StartError) Unwrap() error { return e.Cause }
+
+// Level grades a Finding.
+type Level string
+
+// The grades of a Finding.
+const (
+	OK      Level = "ok"
+	Warning Level = "warning"
+	Failure Level = "failure"
+)
+
+// Finding is the result of one check.
+type Finding struct {
+	Subject string `json:"subject"`
+	Level   Level  `json:"level"`
+	Detail  string `json:"detail"`
+	Remedy  string `json:"remedy,omitempty"`
+}

@@ -1,0 +1,55 @@
+// Package testenv holds what tests in every package share: finding real parts,
+// waiting on conditions, and leaving root behind.
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+)
+
+// Missing skips the test for want of a real part. In CI it fails instead.
+func Missing(t testing.TB, format string, args ...any) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatalf("missing part: "+format, args...)
+	}
+	t.Skipf("missing part: "+format, args...)
+}
+
+// Program returns the path of an installed program, or ends the test as Missing does.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		Missing(t, "%s is not installed; `make test` installs it", name)
+	}
+	return path
+}
+
+// Patience bounds every wait. It is far above any real duration, so that only a hang reaches it.
+const Patience = 2 * time.Minute
+
+// Eventually waits until condition holds.
+func Eventually(t testing.TB, what string, condition func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(Patience); !condition(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+// RepoRoot returns the checkout that holds the running test.
+func RepoRoot() string {
+	dir, _ := os.Getwd()
+	for dir != filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+		dir = filepath.Dir(dir)
+	}
+	return dir
+}
