@@ -2,9 +2,6 @@
 // worker is laid out and started, and the messages on the link between them.
 package contract
 
-// Protocol numbers the link's messages. Both ends must speak the same one.
-const Protocol = 1
-
 // Version names this release in handshakes and in `caddy computers version`.
 const Version = "0.1.0"
 

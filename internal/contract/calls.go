@@ -1,0 +1,129 @@
+package contract
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/caddy-computers/caddy-computers/internal/link"
+)
+
+// MaxResultBytes bounds a tool's result: 20 MiB of media in base64, and text.
+const MaxResultBytes = 32 << 20
+
+// What a gateway asks a worker on behalf of an agent or an operator.
+var (
+	ApplyPolicy = link.Op[*Policy, link.None]{Name: "policy.apply", Limit: 4 << 20}
+	CallTool    = link.Op[ToolCall, *mcp.CallToolResult]{Name: "tool.call", Limit: MaxResultBytes}
+	// ListTools returns the toolbox's tools, the built-in ones included.
+	ListTools = link.Op[link.None, []*mcp.Tool]{Name: "tool.list", Limit: 8 << 20}
+	// ChangeToolbox applies a change, if any, and returns the health after it.
+	ChangeToolbox = link.Op[ToolboxChange, json.RawMessage]{Name: "toolbox.change", Limit: 1 << 20}
+	// ReadFile is followed by the file's bytes; WriteFile is sent with them.
+	ReadFile  = link.Op[FileRef, FileInfo]{Name: "file.read"}
+	WriteFile = link.Op[FileRef, FileInfo]{Name: "file.write"}
+	ListFiles = link.Op[FileRef, FileListing]{Name: "file.list", Limit: 4 << 20}
+	// ResetProfile removes a browser profile, or all of them for "".
+	ResetProfile = link.Op[string, link.None]{Name: "profile.reset"}
+	// Retire makes the worker exit unless it is in use, and reports whether it will.
+	Retire = link.Op[link.None, bool]{Name: "worker.retire"}
+)
+
+// What a worker asks a gateway.
+var (
+	// DialOut is followed by the connection's bytes.
+	DialOut = link.Op[Destination, link.None]{Name: "egress.dial"}
+	Notify  = link.Op[Event, link.None]{Name: "event"}
+)
+
+// How those operations are refused.
+var (
+	// ErrClosing and ErrStalePolicy mean that nothing was done, so the gateway tries again.
+	ErrClosing     = &link.Error{Code: "closing", Message: "the worker is shutting down"}
+	ErrStalePolicy = &link.Error{Code: "stale_policy", Message: "the worker has another policy"}
+	ErrUnusable    = &link.Error{Code: "unusable", Message: "the worker cannot meet its policy"}
+	ErrInvalid     = &link.Error{Code: "invalid", Message: "the request is invalid"}
+	ErrNotFound    = &link.Error{Code: "not_found", Message: "there is no such thing"}
+	ErrTooLarge    = &link.Error{Code: "too_large", Message: "it is too large"}
+)
+
+// The MCP routes, as ToolCall names them.
+const (
+	RouteMain          = "/mcp"
+	RouteBrowser       = "/mcp/browser"
+	RouteAudit         = "/mcp/audit"
+	RouteOrchestration = "/mcp/orchestration"
+)
+
+// ToolCall is one MCP tool call.
+type ToolCall struct {
+	PolicyVersion string          `json:"policy_version"`
+	Route         string          `json:"route"`
+	Name          string          `json:"name"`
+	Arguments     json.RawMessage `json:"arguments,omitempty"`
+}
+
+// The actions of a ToolboxChange.
+const (
+	ToolboxAdd     = "add"
+	ToolboxRemove  = "remove"
+	ToolboxRestart = "restart"
+	ToolboxStop    = "stop"
+)
+
+// ToolboxChange alters one toolbox entry. With no action it alters nothing.
+type ToolboxChange struct {
+	Action    string    `json:"action,omitempty"`
+	Namespace string    `json:"namespace,omitempty"`
+	Server    MCPServer `json:"server,omitzero"`
+}
+
+// FileRef names a workspace file or folder, and the most bytes to move.
+type FileRef struct {
+	Path     string `json:"path"`
+	MaxBytes int64  `json:"max_bytes,omitempty"`
+}
+
+// FileInfo describes a workspace file or folder.
+type FileInfo struct {
+	Name     string    `json:"name"`
+	Size     int64     `json:"size"`
+	Folder   bool      `json:"folder,omitempty"`
+	Modified time.Time `json:"modified,omitzero"`
+}
+
+// FileListing is the content of a folder.
+type FileListing struct {
+	Entries   []FileInfo `json:"entries"`
+	Truncated bool       `json:"truncated,omitempty"`
+}
+
+// Destination is where a worker wants to connect.
+type Destination struct {
+	Host string `json:"host"`
+	Port int    `json:"port"`
+}
+
+// RefusalPrefix and an egress rule's name make the code of DialOut's refusals.
+const RefusalPrefix = "egress."
+
+// The kinds of Event. ToolsChanged goes to every gateway, the others to one.
+const (
+	EventToolsChanged    = "tools_changed"
+	EventControlTaken    = "control_taken"
+	EventControlReleased = "control_released"
+	EventHelpRequested   = "help_requested"
+	EventAudit           = "audit"
+)
+
+// Event is something that happened in a worker.
+type Event struct {
+	Kind   string            `json:"kind"`
+	Fields map[string]string `json:"fields,omitempty"`
+}
+
+// ErrorResult is a tool's failure, as the model reads it.
+func ErrorResult(text string) *mcp.CallToolResult {
+	return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: text}}}
+}

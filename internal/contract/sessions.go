@@ -1,0 +1,75 @@
+package contract
+
+import (
+	"time"
+
+	"github.com/caddy-computers/caddy-computers/internal/link"
+)
+
+// What a gateway asks a worker on behalf of a viewer.
+var (
+	// CreateSession also starts the display.
+	CreateSession = link.Op[NewSession, SessionStatus]{Name: "session.create"}
+	GetSession    = link.Op[SessionRef, SessionStatus]{Name: "session.get"}
+	CloseSession  = link.Op[SessionRef, link.None]{Name: "session.close"}
+	// ArmTicket makes a ticket the session's only one, and SpendTicket uses it up.
+	ArmTicket   = link.Op[Ticket, link.None]{Name: "session.arm"}
+	SpendTicket = link.Op[Ticket, link.None]{Name: "session.spend"}
+	Control     = link.Op[ControlRequest, SessionStatus]{Name: "session.control"}
+	// OpenScreen is followed by RFB, and replaces the session's earlier stream.
+	OpenScreen = link.Op[SessionRef, link.None]{Name: "session.screen"}
+	// ListSessions returns the live sessions, for a gateway that is at a quota.
+	ListSessions = link.Op[link.None, []SessionUse]{Name: "session.list", Limit: 1 << 20}
+)
+
+// How session operations are refused.
+var (
+	ErrNoSession    = &link.Error{Code: "no_session", Message: "The session is unknown or has expired."}
+	ErrBadTicket    = &link.Error{Code: "bad_ticket", Message: "The stream ticket is invalid, expired or already used."}
+	ErrRestarted    = &link.Error{Code: "restarted", Message: "The computer was stopped or restarted. Open a new session."}
+	ErrNoStream     = &link.Error{Code: "no_stream", Message: "Connect to the screen before taking control."}
+	ErrControlTaken = &link.Error{Code: "control_taken", Message: "Another viewer has control or is waiting for it."}
+)
+
+// SessionRef names a viewer session.
+type SessionRef struct {
+	ID string `json:"id"`
+}
+
+// NewSession describes a session to create. Lifetimes are relative, so that
+// the two ends' clocks need not agree.
+type NewSession struct {
+	ID       string        `json:"id"`
+	Lifetime time.Duration `json:"lifetime"`
+}
+
+// Ticket is the single-use part of a stream ticket.
+type Ticket struct {
+	Session string `json:"session"`
+	Nonce   string `json:"nonce"`
+}
+
+// The actions of a ControlRequest.
+const (
+	ActionTake    = "take"
+	ActionRelease = "release"
+	ActionStop    = "stop"
+)
+
+// ControlRequest changes who drives the computer.
+type ControlRequest struct {
+	Session string `json:"session"`
+	Action  string `json:"action"`
+}
+
+// SessionStatus is a session's view of its computer.
+type SessionStatus struct {
+	Stopped   bool `json:"stopped,omitempty"`
+	InControl bool `json:"in_control,omitempty"`
+}
+
+// SessionUse says for how long a session has had no stream; zero while it has one.
+type SessionUse struct {
+	ID         string        `json:"id"`
+	Streamless time.Duration `json:"streamless"`
+}

@@ -1,0 +1,174 @@
+package control
+
+import (
+	"crypto/subtle"
+	"time"
+
+	"github.com/caddy-computers/caddy-computers/internal/contract"
+)
+
+type session struct {
+	expiry     *time.Timer
+	stale      bool // the computer was stopped since the session began
+	ticket     string
+	stream     *Stream
+	streamless time.Time // since when stream has been nil
+}
+
+// Stream is one viewer's connection to the screen.
+type Stream struct {
+	desk    *Desk
+	session *session
+	cut     func()
+	ended   chan struct{}
+}
+
+// Open adds a session, which ends by itself after lifetime.
+func (d *Desk) Open(id string, lifetime time.Duration) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.sessions[id] == nil {
+		d.sessions[id] = &session{streamless: time.Now(), expiry: time.AfterFunc(lifetime, func() { d.Close(id) })}
+	}
+}
+
+// Close ends a session, with its stream and its control.
+func (d *Desk) Close(id string) {
+	d.mu.Lock()
+	d.remove(id)
+	d.mu.Unlock()
+	d.settle()
+}
+
+func (d *Desk) remove(id string) {
+	if s := d.sessions[id]; s != nil {
+		s.expiry.Stop()
+		delete(d.sessions, id)
+		d.detach(s)
+	}
+}
+
+// find reports a stale session once, and then no longer knows it.
+func (d *Desk) find(id string) (*session, error) {
+	s := d.sessions[id]
+	if s == nil {
+		return nil, contract.ErrNoSession
+	}
+	if s.stale {
+		d.remove(id)
+		return nil, contract.ErrRestarted
+	}
+	return s, nil
+}
+
+// Status says whether the session has control.
+func (d *Desk) Status(id string) (contract.SessionStatus, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	s, err := d.find(id)
+	return contract.SessionStatus{InControl: err == nil && d.controller == s}, err
+}
+
+// Sessions lists the sessions that can still be used.
+func (d *Desk) Sessions() []contract.SessionUse {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var uses []contract.SessionUse
+	for id, s := range d.sessions {
+		switch {
+		case s.stream != nil:
+			uses = append(uses, contract.SessionUse{ID: id})
+		case !s.stale:
+			uses = append(uses, contract.SessionUse{ID: id, Streamless: time.Since(s.streamless)})
+		}
+	}
+	return uses
+}
+
+// Arm makes the ticket the session's only one.
+func (d *Desk) Arm(ticket contract.Ticket) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	s, err := d.find(ticket.Session)
+	if err == nil {
+		s.ticket = ticket.Nonce
+	}
+	return err
+}
+
+// Spend uses a ticket up. The gateway has checked its age.
+func (d *Desk) Spend(ticket contract.Ticket) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	s, err := d.find(ticket.Session)
+	if err != nil {
+		return err
+	}
+	if s.ticket == "" || subtle.ConstantTimeCompare([]byte(s.ticket), []byte(ticket.Nonce)) != 1 {
+		return contract.ErrBadTicket
+	}
+	s.ticket = ""
+	return nil
+}
+
+// Attach gives the session a stream in place of any earlier one, whose control
+// it inherits. cut is called at most once, with a lock held, and must stop the
+// stream's input from reaching the display without blocking.
+func (d *Desk) Attach(id string, cut func()) (*Stream, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	s, err := d.find(id)
+	if err != nil {
+		return nil, err
+	}
+	if s.stream != nil {
+		s.stream.end()
+	}
+	s.stream = &Stream{desk: d, session: s, cut: cut, ended: make(chan struct{})}
+	d.changed()
+	return s.stream, nil
+}
+
+// detach ends the session's stream, and with it any control.
+func (d *Desk) detach(s *session) {
+	if s.stream == nil {
+		return
+	}
+	s.stream.end()
+	s.stream, s.streamless = nil, time.Now()
+	if d.controller == s {
+		d.controller = nil
+	}
+	d.changed()
+}
+
+// MayInput reports whether this stream's input may reach the display now.
+func (s *Stream) MayInput() bool {
+	s.desk.mu.Lock()
+	defer s.desk.mu.Unlock()
+	return s.desk.controller == s.session && s.session.stream == s
+}
+
+// Close reports that the stream has ended. It does nothing to a stream that replaced it.
+func (s *Stream) Close() {
+	s.desk.mu.Lock()
+	if s.session.stream == s {
+		s.desk.detach(s.session)
+	}
+	s.desk.mu.Unlock()
+	s.desk.settle()
+}
+
+func (s *Stream) end() {
+	close(s.ended)
+	s.cut()
+}
+
+func (s *Stream) hasEnded() bool {
+	select {
+	case <-s.ended:
+		return true
+	default:
+		return false
+	}
+}
