@@ -1,0 +1,98 @@
+package authz
+
+import (
+	"crypto/ed25519"
+	"crypto/hkdf"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+)
+
+// Audience is what a token is for. A token passes for no other.
+type Audience string
+
+// The gateway's tokens.
+const (
+	ForAgent   Audience = "computers:agent"
+	ForLink    Audience = "computers:link"
+	ForSession Audience = "computers:session"
+	ForTicket  Audience = "computers:ticket"
+)
+
+const maxTokenLength = 4096
+
+// ErrBadToken reports a token that is forged, expired or meant for something else.
+var ErrBadToken = errors.New("the token is invalid or has expired")
+
+// Claims say whose computer a token is for.
+type Claims struct {
+	User  string `json:"sub"`
+	Agent string `json:"agent,omitempty"`
+	Room  string `json:"room,omitempty"`
+	// Session, Boot and InRoom belong to session tokens and tickets. Boot names the
+	// worker that holds the session, and InRoom binds it to membership of Room.
+	Session string `json:"sid,omitempty"`
+	Boot    string `json:"boot,omitempty"`
+	InRoom  bool   `json:"in_room,omitempty"`
+	// Nonce is the part of a ticket that the worker spends.
+	Nonce   string    `json:"nonce,omitempty"`
+	Expires time.Time `json:"-"`
+}
+
+// wireClaims takes the subject from Claims, and the rest from the registered set.
+type wireClaims struct {
+	Claims
+	registered
+}
+
+type registered struct{ jwt.RegisteredClaims }
+
+// Keys sign and verify one instance's tokens.
+type Keys struct {
+	token  []byte
+	worker ed25519.PrivateKey
+}
+
+// NewKeys derives an instance's keys from its secret.
+func NewKeys(secret, instance string) (*Keys, error) {
+	material, err := hkdf.Key(sha256.New, []byte(secret), []byte("caddy-computers v1"), instance, sha256.Size+ed25519.SeedSize)
+	if err != nil {
+		return nil, err
+	}
+	return &Keys{token: material[:sha256.Size], worker: ed25519.NewKeyFromSeed(material[sha256.Size:])}, nil
+}
+
+// WorkerKey proves the gateway to its workers.
+func (k *Keys) WorkerKey() ed25519.PrivateKey { return k.worker }
+
+// WorkerPublicKey is all that a worker is given, in base64url.
+func (k *Keys) WorkerPublicKey() string {
+	return base64.RawURLEncoding.EncodeToString(k.worker[ed25519.SeedSize:])
+}
+
+// Sign returns a token that lasts until claims.Expires.
+func (k *Keys) Sign(audience Audience, claims Claims) (string, error) {
+	return jwt.NewWithClaims(jwt.SigningMethodHS256, wireClaims{claims, registered{jwt.RegisteredClaims{
+		Audience:  jwt.ClaimStrings{string(audience)},
+		ExpiresAt: jwt.NewNumericDate(claims.Expires),
+	}}}).SignedString(k.token)
+}
+
+// Verify returns the claims of a token for that audience, or ErrBadToken.
+func (k *Keys) Verify(audience Audience, token string) (Claims, error) {
+	if len(token) > maxTokenLength {
+		return Claims{}, ErrBadToken
+	}
+	var wire wireClaims
+	_, err := jwt.ParseWithClaims(token, &wire, func(*jwt.Token) (any, error) { return k.token, nil },
+		jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Alg()}), jwt.WithAudience(string(audience)),
+		jwt.WithExpirationRequired(), jwt.WithStrictDecoding())
+	if err != nil {
+		return Claims{}, ErrBadToken
+	}
+	wire.Expires = wire.ExpiresAt.Time
+	return wire.Claims, nil
+}
