@@ -1,0 +1,5 @@
+//go:build !unix
+
+package docker
+
+func ownerOf(string) (owner account, known bool) { return account{}, false }

@@ -1,0 +1,107 @@
+// Package dockertest gives tests the Docker engine and images built from this checkout.
+package dockertest
+
+import (
+	"bytes"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/caddy-computers/caddy-computers/internal/testenv"
+)
+
+// Try runs the docker command and returns its trimmed standard output.
+func Try(args ...string) (string, error) {
+	var complaint bytes.Buffer
+	command := exec.Command("docker", args...)
+	command.Stderr = &complaint
+	output, err := command.Output()
+	if err != nil {
+		err = fmt.Errorf("docker %s: %w: %s", args[0], err, strings.TrimSpace(complaint.String()))
+	}
+	return strings.TrimSpace(string(output)), err
+}
+
+// Run is Try for a command that must succeed.
+func Run(t testing.TB, args ...string) string {
+	t.Helper()
+	output, err := Try(args...)
+	if err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	return output
+}
+
+var engine = sync.OnceValues(func() (string, error) { return Try("version") })
+
+// Require ends the test unless an engine answers.
+func Require(t testing.TB) {
+	t.Helper()
+	if _, err := engine(); err != nil {
+		testenv.Missing(t, "no Docker engine: %v", err)
+	}
+}
+
+// Unique returns a name that nothing else on the engine has.
+func Unique(prefix string) string { return prefix + "-" + strings.ToLower(rand.Text()[:12]) }
+
+// RemoveInstance removes an instance's containers and volumes when the test ends.
+func RemoveInstance(t testing.TB, instance string) {
+	t.Cleanup(func() {
+		filter := "--filter=label=caddy-computers.instance=" + instance
+		if ids, _ := Try("ps", "--all", "--quiet", filter); ids != "" {
+			_, _ = Try(append([]string{"rm", "--force"}, strings.Fields(ids)...)...)
+		}
+		if names, _ := Try("volume", "ls", "--quiet", filter); names != "" {
+			_, _ = Try(append([]string{"volume", "rm"}, strings.Fields(names)...)...)
+		}
+	})
+}
+
+var workerImage = sync.OnceValues(func() (string, error) {
+	if image := os.Getenv("COMPUTERS_TEST_IMAGE"); image != "" {
+		return image, nil
+	}
+	return build("worker", "")
+})
+
+// WorkerImage builds the worker image once and returns its tag.
+// COMPUTERS_TEST_IMAGE names one to use instead.
+func WorkerImage(t testing.TB) string {
+	t.Helper()
+	Require(t)
+	image, err := workerImage()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return image
+}
+
+// GatewayImage builds the gateway image round a Linux Caddy and returns its tag.
+func GatewayImage(t testing.TB, caddy string) string {
+	t.Helper()
+	Require(t)
+	image, err := build("gateway", caddy)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return image
+}
+
+// The tag stays for the next run, and is this checkout's own.
+func build(kind, binary string) (string, error) {
+	root := testenv.RepoRoot()
+	tag := fmt.Sprintf("computer-%s:test-%.4x", kind, sha256.Sum256([]byte(root)))
+	command := exec.Command(filepath.Join(root, "scripts", "image.sh"), kind, tag)
+	command.Env = append(os.Environ(), "BINARY="+binary, "PLATFORMS=", "LANGUAGES=true")
+	if output, err := command.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building %s: %w\n%s", tag, err, output[max(0, len(output)-4000):])
+	}
+	return tag, nil
+}

@@ -1,0 +1,118 @@
+#!/usr/bin/env bash
+# Builds the worker or the gateway image.
+#
+#   scripts/image.sh worker|gateway TAG
+#
+# BASE       the Debian image to build on
+# LANGUAGES  "false" leaves Python and Node.js out of the worker
+# BINARY     a Linux executable to use instead of compiling the agent or Caddy
+# PLATFORMS  such as linux/amd64,linux/arm64: build them with buildx and push TAG
+set -euo pipefail
+
+default_base=debian:bookworm-slim
+local_base=computer-base:local
+
+fail() {
+	echo "image.sh: $*" >&2
+	exit 1
+}
+
+have_image() { docker image inspect "$1" >/dev/null 2>&1; }
+
+# Makes a base from the Debian mirrors that this machine's apt uses.
+bootstrap_base() {
+	command -v mmdebstrap >/dev/null ||
+		fail "cannot pull $default_base. Set BASE to a Debian image that you have, or install mmdebstrap to make one."
+	local suite=bookworm sources=() options=() line
+	if command -v apt-get >/dev/null; then
+		# shellcheck disable=SC2016 # apt expands these
+		while read -r line; do sources+=("deb $line main"); done < <(
+			apt-get indextargets --format '$(REPO_URI) $(RELEASE)' 'Origin: Debian' 'Component: main' | sort -u)
+		# Only settings that cannot hold a credential: they stay in the image.
+		while read -r line; do options+=("--aptopt=$line"); done < <(
+			apt-config dump | grep -E '^Acquire::(Check-Valid-Until|Check-Date|ForceIPv4) ')
+	fi
+	# shellcheck disable=SC1091
+	[ ${#sources[@]} -eq 0 ] || suite=$(. /etc/os-release && echo "${VERSION_CODENAME:-$suite}")
+	echo "No registry has $default_base; making $local_base with mmdebstrap." >&2
+	mmdebstrap --variant=minbase --format=tar "${options[@]}" \
+		--dpkgopt='path-exclude=/usr/share/man/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
+		"$suite" "$context/base.tar" "${sources[@]}"
+	docker import "$context/base.tar" "$local_base" >/dev/null
+	rm "$context/base.tar"
+}
+
+choose_base() {
+	if have_image "$default_base"; then
+		BASE=$default_base
+	elif have_image "$local_base"; then
+		BASE=$local_base
+	elif docker pull "$default_base" >&2; then
+		BASE=$default_base
+	else
+		bootstrap_base
+		BASE=$local_base
+	fi
+}
+
+# Puts the image's executable for one architecture into the build context.
+stage_binary() {
+	local output=$context/$1/$program
+	mkdir -p "$context/$1"
+	if [ -n "${BINARY:-}" ]; then
+		cp "$BINARY" "$output"
+	else
+		(cd "$root" && CGO_ENABLED=0 GOOS=linux GOARCH=$1 go build -trimpath -ldflags='-s -w' "${go_build[@]:1}" -o "$output" "${go_build[0]}")
+	fi
+	chmod 0755 "$output"
+}
+
+[ $# -eq 2 ] || fail "usage: image.sh worker|gateway TAG"
+kind=$1 tag=$2
+root=$(cd "$(dirname "$0")/.." && pwd)
+context=$(mktemp -d)
+trap 'rm -rf "$context"' EXIT
+arguments=()
+
+case $kind in
+worker)
+	program=computer-agent go_build=(./workerimage/cmd/computer-agent)
+	cp "$root/workerimage/Dockerfile" "$context"
+	install -m 0644 "$root/workerimage/chromiumpolicy/policy.json" "$context"
+	arguments+=(--build-arg "LANGUAGES=${LANGUAGES:-true}")
+	;;
+gateway)
+	program=caddy go_build=(./cmd/caddy '-tags=nobadger,nomysql,nopgx')
+	cp "$root/deploy/Dockerfile" "$context"
+	;;
+*) fail "there is no '$kind' image; choose worker or gateway" ;;
+esac
+
+if [ -n "${PLATFORMS:-}" ]; then
+	[ -z "${BINARY:-}" ] || fail "BINARY suits one platform; unset it or PLATFORMS"
+	docker buildx version >/dev/null 2>&1 ||
+		fail "building for $PLATFORMS needs Docker's buildx plugin. Install it, or set PLATFORMS= for this machine's platform alone."
+	for platform in ${PLATFORMS//,/ }; do stage_binary "${platform#linux/}"; done
+	docker buildx build --push --platform "$PLATFORMS" --build-arg "BASE=${BASE:-$default_base}" \
+		${arguments[@]+"${arguments[@]}"} --tag "$tag" "$context"
+	exit
+fi
+
+architecture=$(docker version --format '{{.Server.Arch}}') ||
+	fail "no Docker engine answers. Start one, or choose another with 'docker context use'."
+
+# Builds that start together would each install the packages.
+if command -v flock >/dev/null; then
+	exec 9>"${TMPDIR:-/tmp}/computer-image-$kind-$(id -u).lock"
+	flock 9
+fi
+[ -n "${BASE:-}" ] || choose_base
+arguments+=(--build-arg "BASE=$BASE" --build-arg "TARGETARCH=$architecture")
+# The mirror that made the base may be reachable from the host alone.
+[ "$BASE" != "$local_base" ] || arguments+=(--network host)
+[ -z "${http_proxy:-}" ] || arguments+=(--build-arg http_proxy)
+
+# A tag of their own keeps the slow layers when an image built on them is removed.
+docker build "${arguments[@]}" --target packages --tag "computer-$kind-packages:cache" "$context"
+stage_binary "$architecture"
+docker build "${arguments[@]}" --tag "$tag" "$context"

@@ -1,0 +1,42 @@
+# The worker image. Build it with `make image`, which compiles the agent and
+# puts it in the build context beside Chromium's policy.
+ARG BASE=debian:bookworm-slim
+
+FROM ${BASE} AS packages
+# "false" leaves out Python and Node.js.
+ARG LANGUAGES=true
+RUN set -eu; \
+    printf 'path-exclude=%s\n' '/usr/share/doc/*' '/usr/share/man/*' '/usr/share/info/*' \
+        '/usr/share/locale/*' '/usr/share/fonts/opentype/noto/NotoSerifCJK*' > /etc/dpkg/dpkg.cfg.d/computer; \
+    echo 'path-include=/usr/share/doc/*/copyright' >> /etc/dpkg/dpkg.cfg.d/computer; \
+    case "$LANGUAGES" in \
+        true) languages='python3 python3-pip python3-venv python-is-python3 nodejs npm' ;; \
+        false) languages= ;; \
+        *) echo "LANGUAGES must be true or false, not '$LANGUAGES'" >&2; exit 1 ;; \
+    esac; \
+    apt-get update; \
+    DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
+        -o Dpkg::Options::=--force-unsafe-io -o Acquire::Retries=3 \
+        chromium tigervnc-standalone-server xkb-data x11-xkb-utils openbox \
+        fonts-liberation fonts-dejavu-core fonts-noto-cjk fonts-noto-color-emoji \
+        bash ca-certificates curl git jq less procps tzdata unzip xz-utils $languages; \
+    apt-get clean; \
+    rm -rf /var/lib/apt/lists/* /var/log/apt /var/log/*.log /var/cache/debconf/*-old
+
+FROM packages
+# A new volume copies the mode of /computer, which lets any configured user
+# write there. The root is read-only, so pip and npm install into the home.
+RUN set -eu; \
+    useradd --uid 1000 --user-group --no-create-home --home-dir /computer/home --shell /bin/bash computer; \
+    install -d -o 1000 -g 1000 -m 0777 /computer /computer/workspace; \
+    install -d -m 1777 /run/computer; \
+    printf '[global]\nbreak-system-packages = true\ndisable-pip-version-check = true\n' > /etc/pip.conf; \
+    printf 'prefix=${HOME}/.local\nupdate-notifier=false\n' > /etc/npmrc; \
+    printf 'PATH="$HOME/.local/bin:$PATH"\n' > /etc/profile.d/computer.sh; \
+    git config --system safe.directory '*'
+COPY policy.json /etc/chromium/policies/managed/computer.json
+ENV LANG=C.UTF-8
+USER 1000:1000
+ENTRYPOINT ["/usr/local/bin/computer-agent"]
+ARG TARGETARCH
+COPY ${TARGETARCH}/computer-agent /usr/local/bin/computer-agent
