@@ -2,7 +2,7 @@
 # with `make gateway-image`, which compiles Caddy into the build context.
 ARG BASE=debian:bookworm-slim
 
-FROM ${BASE} AS packages
+FROM ${BASE} AS system
 # noVNC's package depends on Python and Node.js for a proxy that is not used
 # here, so only its files are unpacked.
 RUN set -eu; \
@@ -15,10 +15,12 @@ RUN set -eu; \
     rm -rf novnc_*.deb /var/lib/apt/lists/*; \
     install -d -o 1000 -g 1000 -m 0700 /data /config
 
-FROM packages
 ENV XDG_DATA_HOME=/data XDG_CONFIG_HOME=/config
 USER 1000:1000
 ENTRYPOINT ["/usr/local/bin/caddy"]
 CMD ["run", "--config", "/etc/caddy/Caddyfile"]
+
+# scripts/image.sh relies on this stage adding one file and nothing else.
+FROM system
 ARG TARGETARCH
 COPY ${TARGETARCH}/caddy /usr/local/bin/caddy

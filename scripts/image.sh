@@ -67,6 +67,24 @@ stage_binary() {
 	chmod 0755 "$output"
 }
 
+# Does what the Dockerfile's last stage does. On fuse-overlayfs `docker build`
+# compares every file of the image to find the new one; `docker load` is told.
+load_last_stage() {
+	local dir=$context/load digest config layers
+	mkdir -p "$dir/root/usr/local/bin"
+	mv "$context/$architecture/$program" "$dir/root/usr/local/bin"
+	tar -cf "$dir/layer.tar" -C "$dir/root" --owner=0 --group=0 --numeric-owner --mode=0755 --mtime=@0 usr
+	digest=$(sha256sum <"$dir/layer.tar" | cut -d' ' -f1)
+	config='{"os":"linux","architecture":{{json .Architecture}},"created":{{json .Created}},"config":{{json .Config}},'
+	config+='"rootfs":{"type":"layers","diff_ids":[{{range .RootFS.Layers}}{{json .}},{{end}}"sha256:'$digest'"]} }'
+	docker image inspect --format "$config" "$1" >"$dir/config.json"
+	# The engine does not open the files of layers that it has.
+	layers=$(docker image inspect --format '{{range .RootFS.Layers}}"present",{{end}}' "$1")
+	echo '[{"Config":"config.json","Layers":['"$layers"'"layer.tar"]}]' >"$dir/manifest.json"
+	tar -c -C "$dir" manifest.json config.json layer.tar | docker load --quiet
+	docker tag "sha256:$(sha256sum <"$dir/config.json" | cut -d' ' -f1)" "$tag"
+}
+
 [ $# -eq 2 ] || fail "usage: image.sh worker|gateway TAG"
 kind=$1 tag=$2
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -113,6 +131,11 @@ arguments+=(--build-arg "BASE=$BASE" --build-arg "TARGETARCH=$architecture")
 [ -z "${http_proxy:-}" ] || arguments+=(--build-arg http_proxy)
 
 # A tag of their own keeps the slow layers when an image built on them is removed.
-docker build "${arguments[@]}" --target packages --tag "computer-$kind-packages:cache" "$context"
+docker build "${arguments[@]}" --target system --tag "computer-$kind-system:cache" --iidfile "$context/system" "$context"
 stage_binary "$architecture"
-docker build "${arguments[@]}" --tag "$tag" "$context"
+if [ "$(docker info --format '{{.Driver}}')" = fuse-overlayfs ]; then
+	load_last_stage "$(cat "$context/system")"
+else
+	docker build "${arguments[@]}" --tag "$tag" "$context"
+fi
+echo "Built $tag"

@@ -2,7 +2,7 @@
 # puts it in the build context beside Chromium's policy.
 ARG BASE=debian:bookworm-slim
 
-FROM ${BASE} AS packages
+FROM ${BASE} AS system
 # "false" leaves out Python and Node.js.
 ARG LANGUAGES=true
 RUN set -eu; \
@@ -23,7 +23,6 @@ RUN set -eu; \
     apt-get clean; \
     rm -rf /var/lib/apt/lists/* /var/log/apt /var/log/*.log /var/cache/debconf/*-old
 
-FROM packages
 # A new volume copies the mode of /computer, which lets any configured user
 # write there. The root is read-only, so pip and npm install into the home.
 RUN set -eu; \
@@ -38,5 +37,8 @@ COPY policy.json /etc/chromium/policies/managed/computer.json
 ENV LANG=C.UTF-8
 USER 1000:1000
 ENTRYPOINT ["/usr/local/bin/computer-agent"]
+
+# scripts/image.sh relies on this stage adding one file and nothing else.
+FROM system
 ARG TARGETARCH
 COPY ${TARGETARCH}/computer-agent /usr/local/bin/computer-agent
