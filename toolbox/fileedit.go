@@ -1,0 +1,101 @@
+package toolbox
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+func (f Filesystem) editFile(_ context.Context, in struct {
+	Path       string
+	OldText    string `json:"old_text"`
+	NewText    string `json:"new_text"`
+	ReplaceAll bool   `json:"replace_all"`
+}) (*mcp.CallToolResult, error) {
+	file, err := f.Open(in.Path)
+	if err != nil {
+		return nil, err
+	}
+	data, err := readAtMost(in.Path, file, maxFileBytes)
+	file.Close()
+	if err != nil {
+		return nil, err
+	}
+	if isBinary(data) {
+		return nil, fmt.Errorf("%q is not a text file", in.Path)
+	}
+	utf16 := utf16Of(data)
+	if utf16 != nil {
+		decoded, _ := utf16.NewDecoder().Bytes(data)
+		if again, _ := utf16.NewEncoder().Bytes(decoded); !bytes.Equal(again, data) {
+			return nil, fmt.Errorf("%q is not valid UTF-16, so an edit would damage it", in.Path)
+		}
+		data = decoded
+	}
+	edited, count, err := replaceText(string(data), in.OldText, in.NewText, in.ReplaceAll)
+	if err == nil && utf16 != nil {
+		edited, err = utf16.NewEncoder().String(edited)
+	}
+	if err != nil {
+		return nil, err
+	}
+	_, err = f.Write(in.Path, strings.NewReader(edited), maxFileBytes)
+	return textResult(fmt.Sprintf("Replaced %d occurrence(s) in %s.", count, in.Path)), err
+}
+
+// replaceText matches whichever line ends either side has. New lines end like
+// the line that they replace, and every other byte stays as it was.
+func replaceText(text, old, replacement string, all bool) (string, int, error) {
+	unix := func(s string) string { return strings.ReplaceAll(s, "\r\n", "\n") }
+	if strings.HasPrefix(old, byteOrderMark) && strings.HasPrefix(text, byteOrderMark) {
+		old, replacement = old[len(byteOrderMark):], strings.TrimPrefix(replacement, byteOrderMark)
+	}
+	plain, old, replacement := unix(text), unix(old), unix(replacement)
+	count := strings.Count(plain, old)
+	switch {
+	case old == "":
+		return "", 0, errors.New("old_text is empty; use write_file to replace a whole file")
+	case count == 0:
+		return "", 0, errors.New("old_text does not occur in the file; read it again and copy the text exactly")
+	case !all && (count > 1 || strings.Index(plain, old) != strings.LastIndex(plain, old)):
+		return "", 0, fmt.Errorf("old_text occurs %d times; add the text around the one you mean, or set replace_all", max(count, 2))
+	case int64(len(plain))+int64(count)*int64(len(replacement)-len(old)) > maxFileBytes:
+		return "", 0, fmt.Errorf("the result is %w: the limit is %d bytes", ErrTooLarge, maxFileBytes)
+	}
+	// advance moves through text by a length of plain.
+	advance := func(at, length int) int {
+		for ; length > 0; length-- {
+			if strings.HasPrefix(text[at:], "\r\n") {
+				at++
+			}
+			at++
+		}
+		return at
+	}
+	windows := strings.ReplaceAll(replacement, "\n", "\r\n")
+	lastLineEnd := strings.LastIndexByte(text, '\n')
+	var edited strings.Builder
+	at, lineEnd := 0, -1
+	for range count {
+		skip := strings.Index(plain, old)
+		start := advance(at, skip)
+		edited.WriteString(text[at:start])
+		if start > lastLineEnd {
+			lineEnd = lastLineEnd
+		} else if lineEnd < start {
+			lineEnd = start + strings.IndexByte(text[start:], '\n')
+		}
+		if lineEnd > 0 && text[lineEnd-1] == '\r' {
+			edited.WriteString(windows)
+		} else {
+			edited.WriteString(replacement)
+		}
+		at, plain = advance(start, len(old)), plain[skip+len(old):]
+	}
+	edited.WriteString(text[at:])
+	return edited.String(), count, nil
+}

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package confine
+
+// Level returns the kernel's Landlock ABI version, which only Linux has.
+func Level() int { return 0 }
