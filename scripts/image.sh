@@ -125,7 +125,7 @@ if command -v flock >/dev/null; then
 	flock 9
 fi
 [ -n "${BASE:-}" ] || choose_base
-arguments+=(--build-arg "BASE=$BASE" --build-arg "TARGETARCH=$architecture")
+arguments+=(--build-arg "BASE=$BASE")
 # The mirror that made the base may be reachable from the host alone.
 [ "$BASE" != "$local_base" ] || arguments+=(--network host)
 [ -z "${http_proxy:-}" ] || arguments+=(--build-arg http_proxy)
@@ -136,6 +136,6 @@ stage_binary "$architecture"
 if [ "$(docker info --format '{{.Driver}}')" = fuse-overlayfs ]; then
 	load_last_stage "$(cat "$context/system")"
 else
-	docker build "${arguments[@]}" --tag "$tag" "$context"
+	docker build "${arguments[@]}" --build-arg "TARGETARCH=$architecture" --tag "$tag" "$context"
 fi
 echo "Built $tag"

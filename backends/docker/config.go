@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/distribution/reference"
 	"github.com/docker/go-units"
 
 	"github.com/caddy-computers/caddy-computers/backends/internal/workerconfig"
@@ -96,8 +95,8 @@ func (c Config) withDefaults() Config {
 // Validate reports the first setting that cannot work.
 func (c Config) Validate() error {
 	c = c.withDefaults()
-	if _, err := reference.ParseAnyReference(c.Image); err != nil {
-		return fmt.Errorf("image %q: %w; write it as name:tag", c.Image, err)
+	if err := workerconfig.CheckImage(c.Image); err != nil {
+		return err
 	}
 	if c.Host != "" {
 		if err := checkHost(c.Host); err != nil {

@@ -18,7 +18,6 @@ import (
 	"testing"
 
 	"github.com/caddy-computers/caddy-computers/backends"
-	"github.com/caddy-computers/caddy-computers/internal/contract"
 	"github.com/caddy-computers/caddy-computers/internal/dockertest"
 	"github.com/caddy-computers/caddy-computers/internal/testenv"
 )
@@ -30,14 +29,8 @@ sleep infinity & wait`
 
 func newBackend(t *testing.T, config Config, agent string) *Backend {
 	t.Helper()
-	script := filepath.Join(t.TempDir(), "agent")
-	write(t, script, "#!/bin/sh\n"+agent+"\n")
-	if err := os.Chmod(script, 0o755); err != nil {
-		t.Fatal(err)
-	}
-	config.Mounts = append(config.Mounts, Mount{Source: script, Target: contract.AgentPath})
 	if config.Image == "" {
-		config.Image = dockertest.WorkerImage(t)
+		config.Image = dockertest.StandInImage(t, agent)
 	}
 	backend, err := New(config)
 	if err != nil {
@@ -264,7 +257,7 @@ func TestEngineThatIsDownIsSaidToBe(t *testing.T) {
 }
 
 func TestRevisionFollowsTheImagesContentAndTheSettings(t *testing.T) {
-	image, tag := dockertest.WorkerImage(t), dockertest.Unique("computer-worker:moved")
+	image, tag := dockertest.StandInImage(t, echoAgent), dockertest.Unique("computer-worker:moved")
 	revision := func(config Config) string {
 		backend, err := New(config)
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
+	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -38,6 +39,22 @@ func Run(t testing.TB, args ...string) string {
 	return output
 }
 
+// Log returns the end of a container's log.
+func Log(container string) string {
+	output, _ := exec.Command("docker", "logs", "--tail=40", container).CombinedOutput()
+	return string(output)
+}
+
+// HostIP returns this machine's address on a bridge network.
+func HostIP(t testing.TB, network string) string {
+	t.Helper()
+	subnet, err := netip.ParsePrefix(Run(t, "network", "inspect", "--format={{(index .IPAM.Config 0).Subnet}}", network))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return subnet.Addr().Next().String()
+}
+
 var engine = sync.OnceValues(func() (string, error) { return Try("version") })
 
 // Require ends the test unless an engine answers.
@@ -68,7 +85,7 @@ var workerImage = sync.OnceValues(func() (string, error) {
 	if image := os.Getenv("COMPUTERS_TEST_IMAGE"); image != "" {
 		return image, nil
 	}
-	return build("worker", "")
+	return build("worker", "", "")
 })
 
 // WorkerImage builds the worker image once and returns its tag.
@@ -83,11 +100,32 @@ func WorkerImage(t testing.TB) string {
 	return image
 }
 
+var standIns sync.Map
+
+// StandInImage is the worker image with a shell script for its agent, to show
+// faults that the real one cannot be made to.
+func StandInImage(t testing.TB, script string) string {
+	t.Helper()
+	Require(t)
+	once, _ := standIns.LoadOrStore(script, sync.OnceValues(func() (string, error) {
+		path := filepath.Join(t.TempDir(), "agent")
+		if err := os.WriteFile(path, []byte("#!/bin/sh\n"+script+"\n"), 0o600); err != nil {
+			return "", err
+		}
+		return build("worker", path, script)
+	}))
+	image, err := once.(func() (string, error))()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return image
+}
+
 // GatewayImage builds the gateway image round a Linux Caddy and returns its tag.
 func GatewayImage(t testing.TB, caddy string) string {
 	t.Helper()
 	Require(t)
-	image, err := build("gateway", caddy)
+	image, err := build("gateway", caddy, "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -95,9 +133,9 @@ func GatewayImage(t testing.TB, caddy string) string {
 }
 
 // The tag stays for the next run, and is this checkout's own.
-func build(kind, binary string) (string, error) {
+func build(kind, binary, variant string) (string, error) {
 	root := testenv.RepoRoot()
-	tag := fmt.Sprintf("computer-%s:test-%.4x", kind, sha256.Sum256([]byte(root)))
+	tag := fmt.Sprintf("computer-%s:test-%.4x", kind, sha256.Sum256([]byte(root+variant)))
 	command := exec.Command(filepath.Join(root, "scripts", "image.sh"), kind, tag)
 	command.Env = append(os.Environ(), "BINARY="+binary, "PLATFORMS=", "LANGUAGES=true")
 	if output, err := command.CombinedOutput(); err != nil {

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/distribution/reference"
+
 	"github.com/caddy-computers/caddy-computers/internal/contract"
 )
 
@@ -34,6 +36,14 @@ var (
 func CheckName(name string) error {
 	if !computerName.MatchString(name) {
 		return fmt.Errorf("%q is not the name of a computer", name)
+	}
+	return nil
+}
+
+// CheckImage refuses what cannot name an image.
+func CheckImage(image string) error {
+	if _, err := reference.ParseAnyReference(image); err != nil {
+		return fmt.Errorf("image %q: %w; write it as name:tag", image, err)
 	}
 	return nil
 }

@@ -1,0 +1,195 @@
+package kubernetes
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+)
+
+const (
+	// recheck covers for a watch that is down, or has yet to list.
+	recheck = 5 * time.Second
+
+	sweepInterval = 30 * time.Second
+	// failureKept lets every gateway that waits on a Pod read why it ended.
+	failureKept = time.Minute
+	// pendingKept is time enough for an autoscaler to add a node and pull the image.
+	pendingKept = 15 * time.Minute
+	// markInterval bounds the error in a computer's last use if others delete its Pod.
+	markInterval = time.Hour
+)
+
+// watcher runs one informer, from the first use until it is closed and nobody waits.
+// It only says when to look: decisions rest on fresh reads, not on its cache.
+type watcher struct {
+	cluster *cluster
+
+	mu        sync.Mutex
+	waiters   map[chan struct{}]string // to the name of the Pod awaited
+	instances map[string]bool          // those whose Pods are swept
+	stop      context.CancelFunc       // nil unless the informer runs
+	closed    bool
+
+	changed chan struct{}
+}
+
+func newWatcher(c *cluster) *watcher {
+	return &watcher{cluster: c, waiters: map[chan struct{}]string{}, instances: map[string]bool{}, changed: make(chan struct{}, 1)}
+}
+
+// subscribe signals each change to the named Pod until cancel is called.
+func (w *watcher) subscribe(name string) (changes <-chan struct{}, cancel func()) {
+	waiter := make(chan struct{}, 1)
+	w.update(func() { w.waiters[waiter] = name })
+	return waiter, func() { w.update(func() { delete(w.waiters, waiter) }) }
+}
+
+// tend has an instance's finished Pods removed from now on.
+func (w *watcher) tend(instance string) {
+	w.update(func() { w.instances[instance] = true })
+	signal(w.changed)
+}
+
+func (w *watcher) tends(pod *corev1.Pod) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.instances[pod.Annotations[keyInstance]]
+}
+
+func (w *watcher) close() { w.update(func() { w.closed = true }) }
+
+func (w *watcher) update(change func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	change()
+	switch needed := !w.closed || len(w.waiters) > 0; {
+	case needed && w.stop == nil:
+		var ctx context.Context
+		ctx, w.stop = context.WithCancel(context.Background())
+		go w.run(ctx)
+	case !needed && w.stop != nil:
+		w.stop()
+		w.stop = nil
+	}
+}
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// wake signals those who wait for a Pod or, given nil, everyone.
+func (w *watcher) wake(object any) {
+	pod, known := object.(*corev1.Pod)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for waiter, name := range w.waiters {
+		if !known || name == pod.Name {
+			signal(waiter)
+		}
+	}
+	signal(w.changed)
+}
+
+func (w *watcher) run(ctx context.Context) {
+	pods := w.cluster.pods
+	store, informer := cache.NewInformerWithOptions(cache.InformerOptions{
+		ObjectType: &corev1.Pod{},
+		ListerWatcher: &cache.ListWatch{
+			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+				options.LabelSelector = selector
+				return pods.List(ctx, options)
+			},
+			WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+				options.LabelSelector = selector
+				return pods.Watch(ctx, options)
+			},
+		},
+		Handler: cache.ResourceEventHandlerFuncs{AddFunc: w.wake, DeleteFunc: w.wake, UpdateFunc: func(_, pod any) { w.wake(pod) }},
+	})
+	go informer.RunWithContext(ctx)
+	if !cache.WaitForCacheSync(ctx.Done(), informer.HasSynced) {
+		return
+	}
+	// A Pod that went before the first list makes no event.
+	w.wake(nil)
+
+	var marked map[types.UID]time.Time
+	for ticks := time.Tick(sweepInterval); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+		case <-w.changed:
+		}
+		marked = w.sweep(ctx, store.List(), marked)
+	}
+}
+
+// sweep removes Pods that have ended or will never start, and dates the
+// computers of the rest. What fails is tried again by the next sweep.
+func (w *watcher) sweep(ctx context.Context, pods []any, marked map[types.UID]time.Time) map[types.UID]time.Time {
+	stillMarked := make(map[types.UID]time.Time, len(pods))
+	for _, item := range pods {
+		pod := item.(*corev1.Pod)
+		if !w.tends(pod) {
+			continue
+		}
+		if isSpent(pod) {
+			_ = w.cluster.removePod(ctx, pod)
+			continue
+		}
+		last, known := marked[pod.UID]
+		if !known {
+			last = pod.CreationTimestamp.Time
+		}
+		if isWorker(pod) && time.Since(last) > markInterval && w.cluster.records.markUsed(ctx, pod.Name, time.Now()) == nil {
+			last = time.Now()
+		}
+		stillMarked[pod.UID] = last
+	}
+	return stillMarked
+}
+
+func isSpent(pod *corev1.Pod) bool {
+	age := time.Since(pod.CreationTimestamp.Time)
+	switch {
+	case !hasEnded(pod):
+		return pod.Status.Phase == corev1.PodPending && age > pendingKept
+	case !isEraser(pod) && whyEnded(pod) == nil:
+		return true
+	case stateOf(pod).Terminated != nil:
+		return time.Since(lastUsed(pod)) > failureKept
+	}
+	return age > failureKept
+}
+
+// await calls step with the named Pod, or nil, now and at each change until it is done.
+func (c *cluster) await(ctx context.Context, name string, step func(*corev1.Pod) (done bool, err error)) error {
+	changes, cancel := c.watcher.subscribe(name)
+	defer cancel()
+	for {
+		pod, err := c.getPod(ctx, name)
+		if err != nil {
+			return err
+		}
+		if done, err := step(pod); done || err != nil {
+			return err
+		}
+		select {
+		case <-changes:
+		case <-time.After(min(recheck, c.scheduleTimeout)):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
