@@ -64,6 +64,7 @@ func (d *Display) ClearSelections() error {
 }
 
 // ReleaseInput lifts every key and button that is still held.
+// Xvnc keeps a viewer's buttons down while it is connected, so close its connection first.
 func (d *Display) ReleaseInput() error {
 	d.inputMu.Lock()
 	defer d.inputMu.Unlock()
@@ -103,6 +104,5 @@ func (d *Display) releaseButtons(x, y int16) error {
 		return err
 	}
 	_, _ = io.Copy(io.Discard, conn)
-	d.x.awaitThaw()
 	return nil
 }

@@ -1,6 +1,7 @@
 package display
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,9 +16,11 @@ import (
 const (
 	maxTypedRunes = 10_000
 	// settleTimeout bounds the wait for a program to catch up with its input.
-	settleTimeout = 5 * time.Second
+	settleTimeout = 10 * time.Second
 	// blindSettle is the wait for a program that cannot be asked whether it has.
 	blindSettle = 300 * time.Millisecond
+	keymapPings = 4
+	keymapPause = 2 * time.Millisecond
 )
 
 // key is where a symbol lies on the keyboard.
@@ -27,12 +30,13 @@ type key struct {
 }
 
 // keyboard lends keycodes to symbols that the US layout lacks. Xvnc does that
-// too, but never takes one back, and has fewer than twenty.
+// too, but never takes one back, so it runs out after nineteen.
 type keyboard struct {
-	x      *xConn
-	layout map[xproto.Keysym]key
-	loans  []loan // least recently used first
-	pings  uint32
+	x       *xConn
+	layout  map[xproto.Keysym]key
+	loans   []loan // least recently used first
+	lastUse time.Time
+	pings   uint32
 }
 
 type loan struct {
@@ -42,11 +46,9 @@ type loan struct {
 	pending bool
 }
 
-// lendable reports whether a keycode may be lent: it is a media or launcher key, which nothing here uses.
-func lendable(symbols []xproto.Keysym) bool {
-	const vendorXF86 = 0x1008
-	return symbols[0]>>16 == vendorXF86
-}
+// spareKeycodes have no symbol on the US layout. Chromium acts on the media keys and on
+// 120 and 222 whatever symbol they carry, and the highest spare ones are left to Xvnc.
+var spareKeycodes = []xproto.Keycode{8, 93, 97, 103, 132, 149, 154, 168, 178, 183, 184, 197, 202, 217, 219}
 
 func newKeyboard(x *xConn) (*keyboard, error) {
 	setup := xproto.Setup(x.Conn)
@@ -57,7 +59,7 @@ func newKeyboard(x *xConn) (*keyboard, error) {
 	k := &keyboard{x: x, layout: map[xproto.Keysym]key{}}
 	code := setup.MinKeycode
 	for symbols := range slices.Chunk(mapping.Keysyms, int(mapping.KeysymsPerKeycode)) {
-		if lendable(symbols) {
+		if slices.Contains(spareKeycodes, code) {
 			k.loans = append(k.loans, loan{code: code})
 		} else {
 			for level, symbol := range symbols[:min(2, len(symbols))] {
@@ -76,36 +78,57 @@ func (k *keyboard) find(symbol xproto.Keysym) (key, error) {
 	if found, ok := k.layout[symbol]; ok {
 		return found, nil
 	}
-	if len(k.loans) == 0 {
-		return key{}, fmt.Errorf("the keyboard layout has no key for symbol %#x, and none to spare", symbol)
-	}
 	index := slices.IndexFunc(k.loans, func(l loan) bool { return l.symbol == symbol })
 	if index < 0 {
 		index = 0
-		if k.loans[0].pending {
-			k.settle()
-		}
-		// The same symbol on both levels, so that Shift does not matter.
-		if err := xproto.ChangeKeyboardMappingChecked(k.x.Conn, 1, k.loans[0].code, 2, []xproto.Keysym{symbol, symbol}).Check(); err != nil {
+		if err := k.lendOldest(symbol); err != nil {
 			return key{}, err
 		}
 	}
 	code := k.loans[index].code
+	k.lastUse = time.Now()
 	k.loans = append(slices.Delete(k.loans, index, index+1), loan{code, symbol, true})
 	return key{code: code}, nil
 }
 
-// settle waits until the focused program has read its input. A program looks a
-// keycode up when it gets to the press, and would find the next symbol there.
-func (k *keyboard) settle() {
+// lendOldest gives the least recently used keycode to a symbol. A program looks a keycode up only when it
+// gets to the press, so it must have read the old presses before the change, and the change before the new press.
+func (k *keyboard) lendOldest(symbol xproto.Keysym) error {
+	window, pingable := k.pingableFocus()
+	if k.loans[0].pending {
+		if !pingable {
+			time.Sleep(blindSettle - time.Since(k.lastUse))
+		} else if err := k.ping(window); err != nil {
+			return err
+		}
+		k.markRead()
+	}
+	// The same symbol on both levels, so that Shift does not matter.
+	k.loans[0].symbol = symbol
+	err := xproto.ChangeKeyboardMappingChecked(k.x.Conn, 1, k.loans[0].code, 2, []xproto.Keysym{symbol, symbol}).Check()
+	if err != nil || !pingable {
+		return err
+	}
+	// Chromium can use the old symbol for a press that closely follows the change, even after
+	// one answer. Pauses between several let its main loop come round.
+	for range keymapPings {
+		if err := k.ping(window); err != nil {
+			return err
+		}
+		time.Sleep(keymapPause)
+	}
+	k.markRead()
+	return nil
+}
+
+func (k *keyboard) markRead() {
 	for i := range k.loans {
 		k.loans[i].pending = false
 	}
-	window, ok := k.pingableFocus()
-	if !ok {
-		time.Sleep(blindSettle)
-		return
-	}
+}
+
+// ping returns once the window's program has read every event so far.
+func (k *keyboard) ping(window xproto.Window) error {
 	for len(k.x.pongs) > 0 {
 		<-k.x.pongs
 	}
@@ -115,10 +138,10 @@ func (k *keyboard) settle() {
 		select {
 		case pong := <-k.x.pongs:
 			if pong == k.pings {
-				return
+				return nil
 			}
 		case <-timeout:
-			return
+			return errors.New("the focused window has stopped reading its input; look at the screen and try again")
 		}
 	}
 }
@@ -189,7 +212,8 @@ func (d *Display) withKeyboard(use func(*keyboard) error) error {
 func (d *Display) PrepareKey(keysym uint32) {
 	// ASCII is on the layout, and Xvnc has its own equivalents for function keys and modifiers.
 	isCharacter := keysym >= 0xa0 && keysym < 0xfd00 || keysym >= unicodeKeysyms && keysym <= unicodeKeysyms+unicode.MaxRune
-	if isCharacter {
+	isDeadKey := keysym >= 0xfe50 && keysym <= 0xfe93
+	if isCharacter || isDeadKey {
 		_ = d.withKeyboard(func(k *keyboard) error {
 			_, err := k.find(xproto.Keysym(keysym))
 			return err
