@@ -29,15 +29,6 @@ func (s *slot) mayHave(name string) bool {
 }
 
 func (s *slot) call(ctx context.Context, name string, args json.RawMessage, progress Progress) *mcp.CallToolResult {
-	s.mu.Lock()
-	if s.removed {
-		s.mu.Unlock()
-		return unknownTool(name)
-	}
-	s.calls.Add(1)
-	s.mu.Unlock()
-	defer s.calls.Done()
-
 	if s.isStatus(name) {
 		return s.status.Handler(ctx, args, progress)
 	}

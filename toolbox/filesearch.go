@@ -18,11 +18,12 @@ import (
 )
 
 const (
-	maxSearchResults = 500
-	maxSearchEntries = 200_000
-	maxSearchTime    = 30 * time.Second
-	maxPatternBytes  = 4096
-	shownLineBytes   = 300
+	maxSearchResults    = 500
+	maxSearchEntries    = 200_000
+	maxSearchTime       = 30 * time.Second
+	maxPatternBytes     = 4096
+	maxGlobAlternatives = 64
+	shownLineBytes      = 300
 )
 
 type search struct {
@@ -44,11 +45,7 @@ func (f Filesystem) searchFiles(ctx context.Context, in struct{ Path, Glob, Patt
 		return nil, err
 	}
 	if in.Glob != "" {
-		expression, err := pattern.Regexp(strings.TrimPrefix(in.Glob, "./"), pattern.Filenames|pattern.EntireString|pattern.GlobLeadingDot)
-		if err == nil {
-			s.glob, err = regexp.Compile(expression)
-		}
-		if err != nil {
+		if s.glob, err = compileGlob(in.Glob); err != nil {
 			return nil, fmt.Errorf("glob is not valid: %w", err)
 		}
 	}
@@ -78,6 +75,26 @@ func (f Filesystem) searchFiles(ctx context.Context, in struct{ Path, Glob, Patt
 		fmt.Fprintf(&s.text, "[the search stopped early (%v); narrow it]\n", err)
 	}
 	return textResult(s.text.String()), nil
+}
+
+// compileGlob also takes one list of alternatives, as in *.{js,ts}.
+func compileGlob(glob string) (*regexp.Regexp, error) {
+	globs := []string{strings.TrimPrefix(glob, "./")}
+	before, rest, _ := strings.Cut(globs[0], "{")
+	if list, after, ok := strings.Cut(rest, "}"); ok && strings.Contains(list, ",") {
+		globs = strings.SplitN(list, ",", maxGlobAlternatives)
+		for i, alternative := range globs {
+			globs[i] = before + alternative + after
+		}
+	}
+	for i, glob := range globs {
+		expression, err := pattern.Regexp(glob, pattern.Filenames|pattern.EntireString|pattern.GlobLeadingDot)
+		if err != nil {
+			return nil, err
+		}
+		globs[i] = "(?:" + expression + ")"
+	}
+	return regexp.Compile(strings.Join(globs, "|"))
 }
 
 // folder searches dir, which is at below from where the search began.

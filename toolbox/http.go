@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -98,6 +99,9 @@ func (h HTTP) open(ctx context.Context) (connection, error) {
 	return r.connect(ctx, &mcp.StreamableClientTransport{Endpoint: endpoint.String(), HTTPClient: client})
 }
 
+// refusedKey holds an *atomic.Bool that is set if the call's own request met an unknown session.
+type refusedKey struct{}
+
 // serverTransport adds an entry's headers, keeps them to its origin and bounds what comes back.
 type serverTransport struct {
 	entry  HTTP
@@ -132,6 +136,9 @@ func (t *serverTransport) RoundTrip(request *http.Request) (*http.Response, erro
 		release()
 		return nil, err
 	}
+	if refused, ok := ctx.Value(refusedKey{}).(*atomic.Bool); ok && request.Method == http.MethodPost {
+		refused.Store(response.StatusCode == http.StatusNotFound && request.Header.Get("Mcp-Session-Id") != "")
+	}
 	events := response.StatusCode == http.StatusOK && strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/event-stream")
 	response.Body = &boundedBody{ReadCloser: response.Body, remote: t.remote, events: events, release: release}
 	return response, nil
@@ -149,7 +156,7 @@ func (b *boundedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
 	var excess error
 	if b.events {
-		excess = b.remote.budget.spend(bytes.Count(p[:n], []byte("data:")), n)
+		excess = b.remote.budget.spend(bytes.Count(p[:n], []byte("\n\n"))+bytes.Count(p[:n], []byte("\n\r\n")), n)
 	} else if b.size += n; b.size > maxMessageBytes {
 		excess = fmt.Errorf("the server sent a message over %d MiB", maxMessageBytes>>20)
 	}

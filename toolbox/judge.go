@@ -129,7 +129,7 @@ func firstMatch(patterns []*regexp.Regexp, command string) *regexp.Regexp {
 func (j judgement) hiddenEffect(node syntax.Node) string {
 	switch node := node.(type) {
 	case *syntax.File, *syntax.Stmt, *syntax.CallExpr, *syntax.BinaryCmd, *syntax.Subshell, *syntax.Block,
-		*syntax.IfClause, *syntax.WhileClause, *syntax.TimeClause, *syntax.ProcSubst,
+		*syntax.IfClause, *syntax.WhileClause, *syntax.ProcSubst,
 		*syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted:
 		return ""
 	case *syntax.Comment:

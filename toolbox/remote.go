@@ -104,7 +104,7 @@ func request[T any](ctx context.Context, r *remote, send func(context.Context) (
 	case <-r.broken.Done():
 		select { // an answer may have come just before the end
 		case result := <-done:
-			if result.err == nil || errors.Is(result.err, mcp.ErrSessionMissing) {
+			if result.err == nil {
 				return result.value, result.err
 			}
 		case <-time.After(100 * time.Millisecond):
@@ -157,20 +157,24 @@ func (r *remote) handler(name string) Handler {
 		if args[0] != '{' || !json.Valid(args) {
 			return errorResult("the arguments must be a JSON object")
 		}
-		result, err := r.call(ctx, &mcp.CallToolParams{Name: name, Arguments: args}, progress)
+		var refused atomic.Bool
+		result, err := r.call(context.WithValue(ctx, refusedKey{}, &refused), &mcp.CallToolParams{Name: name, Arguments: args}, progress)
 		switch {
 		case err == nil:
 			if result.Content == nil {
 				result.Content = []mcp.Content{}
 			}
 			return result
-		case errors.Is(err, mcp.ErrSessionMissing):
+		case refused.Load():
 			r.fail(errNotDelivered)
 			return undelivered
 		case ctx.Err() == nil && !isAnswer(err):
 			if silence := r.ping(ctx); silence != nil && ctx.Err() == nil {
 				r.fail(err)
 			}
+		}
+		if errors.Is(err, context.Canceled) { // perhaps because another call found the connection broken
+			err = cmp.Or(r.failure(), err)
 		}
 		return errorResult("%s failed: %v", name, err)
 	}

@@ -149,14 +149,6 @@ func (s *slot) stop(forGood bool) <-chan struct{} {
 	return s.run.ended
 }
 
-// drain refuses new calls and waits for the running ones.
-func (s *slot) drain() {
-	s.mu.Lock()
-	s.removed = true
-	s.mu.Unlock()
-	s.calls.Wait()
-}
-
 // settle waits while the slot is starting.
 func (s *slot) settle(ctx context.Context) error {
 	for {

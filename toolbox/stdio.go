@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -19,7 +20,9 @@ import (
 
 const (
 	// exitGrace is how long a server has to exit by itself once its input is closed.
-	exitGrace       = 2 * time.Second
+	exitGrace = 2 * time.Second
+	// exitNewsWait is how long a broken pipe waits to be explained by the server's exit.
+	exitNewsWait    = 10 * time.Second
 	stderrTailBytes = 2 << 10
 )
 
@@ -65,7 +68,7 @@ func (s Stdio) open(ctx context.Context) (connection, error) {
 			return server.exit
 		case <-r.broken.Done():
 			return r.failure()
-		case <-time.After(exitGrace):
+		case <-time.After(exitNewsWait):
 			return err
 		}
 	}
@@ -94,6 +97,9 @@ func copyMessages(to io.Writer, from io.Reader, budget *messageBudget) error {
 		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte(byteOrderMark)))
 		if !bytes.HasPrefix(line, []byte("{")) || !bytes.Contains(line, []byte(`"jsonrpc"`)) {
 			continue
+		}
+		if !json.Valid(line) {
+			return errors.New("the server sent a message that is not valid JSON")
 		}
 		if _, err := to.Write(slices.Concat(line, []byte("\n"))); err != nil {
 			return nil // the session has ended, and knows why

@@ -76,7 +76,7 @@ func New(config Config) (*Toolbox, error) {
 	}
 	t.close = sync.OnceValue(t.shutDown)
 	for namespace, entry := range config.Entries {
-		if _, err := t.register(namespace, entry); err != nil {
+		if _, err := t.register(namespace, entry, false, false); err != nil {
 			return nil, err
 		}
 	}
@@ -135,7 +135,7 @@ func (t *Toolbox) shutDown() error {
 	return errors.Join(failures...)
 }
 
-func (t *Toolbox) register(namespace string, entry Entry) (*slot, error) {
+func (t *Toolbox) register(namespace string, entry Entry, connect, replace bool) (*slot, error) {
 	if err := ValidateNamespace(namespace); err != nil {
 		return nil, err
 	}
@@ -150,28 +150,40 @@ func (t *Toolbox) register(namespace string, entry Entry) (*slot, error) {
 	switch {
 	case isClosed(t.closed):
 		return nil, ErrClosed
+	case t.slots[namespace] != nil && replace:
+		t.retire(t.slots[namespace])
 	case t.slots[namespace] != nil:
 		return nil, fmt.Errorf("%s: %w", namespace, ErrExists)
 	case len(t.slots) >= maxEntries:
 		return nil, fmt.Errorf("%s: a toolbox holds at most %d entries; remove one first", namespace, maxEntries)
 	}
-	t.slots[namespace] = newSlot(namespace, entry, t.changed)
-	return t.slots[namespace], nil
+	s := newSlot(namespace, entry, t.changed)
+	t.slots[namespace] = s
+	if connect && !s.traits.deferred {
+		s.connectFrom(Stopped)
+	}
+	return s, nil
 }
 
 // Add adds an entry and, unless it is deferred, connects it. An entry that fails
 // to connect is added as degraded, which is no error. ctx bounds only the wait:
 // connecting carries on without it.
 func (t *Toolbox) Add(ctx context.Context, namespace string, entry Entry) error {
-	s, err := t.register(namespace, entry)
+	return t.add(ctx, namespace, entry, false)
+}
+
+// Replace is Remove and Add in one step, so that no call finds the namespace empty.
+func (t *Toolbox) Replace(ctx context.Context, namespace string, entry Entry) error {
+	return t.add(ctx, namespace, entry, true)
+}
+
+func (t *Toolbox) add(ctx context.Context, namespace string, entry Entry, replace bool) error {
+	s, err := t.register(namespace, entry, true, replace)
 	if err != nil {
 		return err
 	}
 	t.changed()
-	if !s.traits.deferred {
-		s.connectFrom(Stopped)
-		_ = s.ready(ctx)
-	}
+	_ = s.settle(ctx)
 	return nil
 }
 
@@ -184,20 +196,26 @@ func (t *Toolbox) Remove(ctx context.Context, namespace string) {
 		t.mu.Unlock()
 		return
 	}
-	delete(t.slots, namespace)
-	t.retired[s] = true
+	gone := t.retire(s)
 	t.mu.Unlock()
 	t.changed()
+	_ = await(ctx, gone)
+}
+
+// retire returns a channel that closes when the slot's processes are gone. The mutex must be held.
+func (t *Toolbox) retire(s *slot) <-chan struct{} {
+	delete(t.slots, s.namespace)
+	t.retired[s] = true
 	gone := make(chan struct{})
 	go func() {
 		defer close(gone)
-		s.drain()
+		s.calls.Wait()
 		<-s.stop(true)
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		delete(t.retired, s)
 	}()
-	_ = await(ctx, gone)
+	return gone
 }
 
 // Restart disconnects an entry, ending its running calls, and connects it again.
@@ -254,7 +272,11 @@ func (t *Toolbox) handler(name string) Handler {
 // Has reports whether name is a tool, or could be one of an entry that is not connected.
 func (t *Toolbox) Has(name string) bool {
 	s := t.owner(name)
-	return s != nil && s.mayHave(name)
+	if s == nil {
+		return false
+	}
+	defer s.calls.Done()
+	return s.mayHave(name)
 }
 
 // Call runs a tool. It waits for an entry that is starting, and reconnects one
@@ -264,6 +286,7 @@ func (t *Toolbox) Call(ctx context.Context, name string, args json.RawMessage, p
 	if s == nil {
 		return unknownTool(name)
 	}
+	defer s.calls.Done()
 	if progress == nil {
 		progress = func(float64, float64, string) {}
 	}
@@ -274,12 +297,16 @@ func unknownTool(name string) *mcp.CallToolResult {
 	return errorResult("there is no tool %.128q; list the tools again", name)
 }
 
+// owner returns a tool's slot, if any, which is not retired before the caller's s.calls.Done.
 func (t *Toolbox) owner(name string) *slot {
 	namespace, _, ok := strings.Cut(name, separator)
-	if !ok {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s := t.slots[namespace]
+	if !ok || s == nil {
 		return nil
 	}
-	s, _ := t.find(namespace)
+	s.calls.Add(1)
 	return s
 }
 

@@ -77,7 +77,8 @@ func (s Sandbox) rules(level int) []landlock.Rule {
 		g.hidden = slices.DeleteFunc(resolve(s.Hidden), func(hidden string) bool { return hidden == path })
 		g.add(path, full)
 	}
-	return g.rules
+	// A Spawner runs this very program, wherever it lies.
+	return append(g.rules, landlock.PathAccess(readAccess&fileAccess, self))
 }
 
 // grants turns a list of hidden paths into Landlock's list of allowed ones.

@@ -71,6 +71,11 @@ func (s *Spawner) start(ctx context.Context, cmd *exec.Cmd) (func() (int, error)
 	if err != nil {
 		return nil, err
 	}
+	stopWaking := spawner.keepAwake()
+	release := func() {
+		stopWaking()
+		conn.Close()
+	}
 	request := spawnRequest{Path: cmd.Path, Dir: cmd.Dir, Args: arguments(cmd)}
 	if cmd.Env != nil {
 		request.Env = cmd.Environ()
@@ -82,23 +87,22 @@ func (s *Spawner) start(ctx context.Context, cmd *exec.Cmd) (func() (int, error)
 		err = replies.Decode(&started)
 	}
 	if err != nil {
-		conn.Close()
+		release()
 		spawner.discard()
 		return nil, fmt.Errorf("%w (%w)", errSpawnerGone, err)
 	}
 	if started.PID <= 1 {
-		conn.Close()
+		release()
 		return nil, errors.New(started.Error)
 	}
 	_ = conn.SetDeadline(time.Time{})
 	kill := func() { _ = syscall.Kill(-started.PID, syscall.SIGKILL) }
 	stop := context.AfterFunc(ctx, func() {
 		kill()
-		spawner.wake()
 		_ = conn.SetDeadline(time.Now().Add(spawnerPatience))
 	})
 	return func() (int, error) {
-		defer conn.Close()
+		defer release()
 		defer stop()
 		var ended spawnReply
 		if err := replies.Decode(&ended); err != nil {
@@ -202,6 +206,22 @@ func (p *spawnerProcess) open(cmd *exec.Cmd) (*net.UnixConn, error) {
 
 // wake undoes a SIGSTOP from a command.
 func (p *spawnerProcess) wake() { _ = p.process.Signal(syscall.SIGCONT) }
+
+// keepAwake wakes the spawner every second until stop is called.
+func (p *spawnerProcess) keepAwake() (stop func()) {
+	done := make(chan struct{})
+	go func() {
+		for tick := time.Tick(time.Second); ; {
+			select {
+			case <-tick:
+				p.wake()
+			case <-done:
+				return
+			}
+		}
+	}()
+	return func() { close(done) }
+}
 
 func (p *spawnerProcess) discard() {
 	_ = p.process.Kill()

@@ -48,15 +48,20 @@ func lookUp(env []string, name string) string {
 }
 
 // shellLauncher runs every command in the service's one domain.
-type shellLauncher struct {
-	*confine.Spawner
-	env []string
+type shellLauncher struct{ service *Service }
+
+func (l shellLauncher) Environ() []string { return l.service.options.Environ() }
+
+func (l shellLauncher) Start(ctx context.Context, cmd *exec.Cmd) (func() (int, error), error) {
+	return l.service.shell.Start(ctx, cmd)
 }
 
-func (l shellLauncher) Environ() []string { return l.env }
-
-// KillAll leaves it to the service, since the domain outlives the entry.
-func (shellLauncher) KillAll() {}
+// KillAll spares the domain for the entry's successor, unless the policy has none.
+func (l shellLauncher) KillAll() {
+	if !l.service.hasShell.Load() {
+		l.service.shell.KillAll()
+	}
+}
 
 // serverLauncher gives each start of a stdio server a new domain. The toolbox
 // calls Start and KillAll in turn, never at once.

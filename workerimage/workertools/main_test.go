@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mark3labs/mcp-go/server"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/caddy-computers/caddy-computers/internal/contract"
@@ -17,17 +18,21 @@ import (
 
 func TestMain(m *testing.M) {
 	confine.Main()
+	if len(os.Args) == 2 && os.Args[1] == "serve" {
+		_ = server.ServeStdio(thirdPartyServer())
+		return
+	}
 	testenv.RunUnprivileged(m)
 }
 
 // worker is a service in folders laid out like a worker's.
 type worker struct {
 	*Service
-	t                                      *testing.T
+	t                                      testing.TB
 	workspace, home, tmp, private, runtime string
 }
 
-func newWorker(t *testing.T, policy *contract.Policy, adjust ...func(*Options)) *worker {
+func newWorker(t testing.TB, policy *contract.Policy, adjust ...func(*Options)) *worker {
 	t.Helper()
 	base, err := os.MkdirTemp("", "w") // short, for the sake of socket paths
 	must(t, err)
@@ -57,7 +62,7 @@ func withShell() *contract.Policy {
 	return &contract.Policy{Shell: &contract.ShellPolicy{}, Filesystem: true}
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -12,6 +12,7 @@ import (
 	"os"
 	"reflect"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -51,7 +52,8 @@ type Service struct {
 	box       *toolbox.Toolbox
 	transport *http.Transport
 	// shell outlives changes of policy, so that background jobs do too.
-	shell *confine.Spawner
+	shell    *confine.Spawner
+	hasShell atomic.Bool
 
 	mu sync.Mutex
 	// configured holds what the policy says of each of its entries.
@@ -98,6 +100,7 @@ func (s *Service) Apply(_ context.Context, policy *contract.Policy) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.hasShell.Store(policy.Shell != nil)
 	for namespace := range s.configured {
 		if wanted[namespace] == nil {
 			s.box.Remove(noWait(), namespace)
@@ -108,15 +111,15 @@ func (s *Service) Apply(_ context.Context, policy *contract.Policy) {
 		if reflect.DeepEqual(s.configured[namespace], description) {
 			continue
 		}
-		s.box.Remove(noWait(), namespace)
-		delete(s.configured, namespace)
 		delete(s.added, namespace)
 		wait := context.Background() // built-in entries start at once
 		if _, external := description.(contract.MCPServer); external {
 			wait, s.listBy = noWait(), time.Now().Add(listPatience)
 		}
-		if s.box.Add(wait, namespace, s.entry(description)) == nil {
-			s.configured[namespace] = description
+		s.configured[namespace] = description
+		if s.box.Replace(wait, namespace, s.entry(description)) != nil {
+			s.box.Remove(noWait(), namespace) // the old entry may allow more than the new one would
+			delete(s.configured, namespace)
 		}
 	}
 }
@@ -132,7 +135,7 @@ func (s *Service) entry(description any) toolbox.Entry {
 			return nil
 		}
 		shell.Dir = s.options.WorkspacePath
-		shell.Launcher = shellLauncher{s.shell, s.options.Environ()}
+		shell.Launcher = shellLauncher{s}
 		return shell
 	default:
 		return s.Files()
@@ -171,20 +174,10 @@ func (s *Service) Tools(ctx context.Context) []*mcp.Tool {
 }
 
 // Has reports whether Call is the place for a name.
-func (s *Service) Has(name string) bool {
-	s.awaitApply()
-	return s.box.Has(name)
-}
-
-// awaitApply keeps callers from seeing the gap while an entry is replaced.
-func (s *Service) awaitApply() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-}
+func (s *Service) Has(name string) bool { return s.box.Has(name) }
 
 // Call runs a tool. progress may be nil.
 func (s *Service) Call(ctx context.Context, name string, args json.RawMessage, progress func(progress, total float64, message string)) *mcp.CallToolResult {
-	s.awaitApply()
 	return s.box.Call(ctx, name, args, progress)
 }
 

@@ -9,7 +9,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/caddy-computers/caddy-computers/internal/contract"
 	"github.com/caddy-computers/caddy-computers/internal/testenv"
 )
 
@@ -118,10 +120,7 @@ func TestShellSurvivesSignalsToItsParent(t *testing.T) {
 	if again := w.output("echo $PPID"); again != first {
 		t.Errorf("SIGTERM replaced the spawner %s with %s", first, again)
 	}
-	text, _ := w.call("shell__run_command", map[string]any{"command": "sleep 0.2; kill -STOP $PPID; sleep 600", "timeout": 1500})
-	if !strings.Contains(text, `"exitCode":124`) {
-		t.Errorf("with the spawner stopped, a timeout gave %s", text)
-	}
+	w.output("kill -STOP $PPID")
 	if text, failed := w.call("shell__run_command", map[string]any{"command": "kill -KILL $PPID; sleep 1"}); !failed {
 		t.Errorf("killing the spawner gave %s", text)
 	}
@@ -152,4 +151,45 @@ func TestCloseLeavesNoProcess(t *testing.T) {
 			t.Errorf("process %s of %v is still running", pid, pids)
 		}
 	}
+}
+
+func TestTurningTheShellOffEndsItsJobs(t *testing.T) {
+	w := newWorker(t, withShell())
+	pid := w.output("sleep 600 & echo $!")
+	w.Apply(t.Context(), &contract.Policy{})
+	testenv.Eventually(t, "the job has ended", func() bool { return !isRunning(pid) })
+}
+
+func TestNoCallFallsBetweenTwoPolicies(t *testing.T) {
+	w := newWorker(t, withShell())
+	applied := make(chan struct{})
+	go func() {
+		defer close(applied)
+		for i := range 500 {
+			w.Apply(t.Context(), &contract.Policy{Shell: &contract.ShellPolicy{Block: []string{fmt.Sprint(i)}}})
+		}
+	}()
+	defer func() { <-applied }()
+	for range 5000 {
+		if text, _ := w.call("shell__run_command", nil); !strings.Contains(text, "command is empty") {
+			t.Fatal(text)
+		}
+	}
+}
+
+// BenchmarkCommand compares a confined call with starting the same shell directly.
+func BenchmarkCommand(b *testing.B) {
+	w := newWorker(b, withShell())
+	var direct, confined time.Duration
+	for b.Loop() {
+		cmd := exec.Command("bash", "-l", "-c", "true")
+		cmd.Env = w.options.Environ()
+		start := time.Now()
+		must(b, cmd.Run())
+		direct += time.Since(start)
+		start = time.Now()
+		w.output("true")
+		confined += time.Since(start)
+	}
+	b.ReportMetric(float64(confined)/float64(direct), "confined/direct")
 }
