@@ -1,0 +1,163 @@
+package browser
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+)
+
+// maxCapturePixels bounds each side of a screenshot; WebP holds no more.
+const maxCapturePixels = 16000
+
+// Screenshot says what to capture. Its zero value is a PNG of the viewport.
+type Screenshot struct {
+	Format   string // png, jpeg or webp
+	FullPage bool
+	Element  *Element
+	Scale    float64 // zero means 1
+}
+
+type rect struct{ X, Y, Width, Height float64 }
+
+// Screenshot returns an encoded image.
+func (t *Tab) Screenshot(ctx context.Context, shot Screenshot) ([]byte, error) {
+	if err := t.ready(ctx); err != nil {
+		return nil, err
+	}
+	arguments := params{"format": cmp.Or(shot.Format, "png"), "optimizeForSpeed": shot.Format == "jpeg"}
+	if shot.FullPage || shot.Element != nil || shot.Scale != 0 {
+		area, beyond, err := t.captureArea(ctx, shot)
+		if err != nil {
+			return nil, err
+		}
+		if area.Height > maxCapturePixels || area.Width > maxCapturePixels {
+			t.browser.Note(fmt.Sprintf("The screenshot is cut at %d pixels; scroll, or capture an element, for the rest.", maxCapturePixels))
+		}
+		arguments["captureBeyondViewport"] = beyond
+		arguments["clip"] = params{
+			"x": area.X, "y": area.Y, "width": min(area.Width, maxCapturePixels), "height": min(area.Height, maxCapturePixels), "scale": cmp.Or(shot.Scale, 1),
+		}
+	}
+	limit := t.browser.limits().Transfer
+	if shot.FullPage {
+		limit = t.browser.limits().Operation
+	}
+	var image struct{ Data []byte }
+	for attempt := 0; ; attempt++ {
+		err := t.await(ctx, t.send("Page.captureScreenshot", arguments), limit, nil, &image)
+		// A page that has only just committed has nothing to copy yet.
+		if _, refused := errors.AsType[*protocolError](err); !refused || attempt == 3 {
+			return image.Data, err
+		}
+		if err := t.onMain(ctx, func(d *document) error { return d.run(ctx, operation{Op: "nothing", Frames: 2}, nil) }); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// captureArea returns an area of the page, and whether it reaches beyond the viewport.
+func (t *Tab) captureArea(ctx context.Context, shot Screenshot) (area rect, beyond bool, err error) {
+	if shot.Element != nil {
+		if area, err = shot.Element.bounds(ctx); err != nil {
+			return area, false, fmt.Errorf("cannot capture the element: %w", err)
+		}
+	}
+	var metrics struct {
+		CSSContentSize    rect
+		CSSVisualViewport struct{ PageX, PageY, ClientWidth, ClientHeight float64 }
+	}
+	if err := t.await(ctx, t.send("Page.getLayoutMetrics", nil), t.browser.limits().Answer, nil, &metrics); err != nil {
+		return area, false, err
+	}
+	view := metrics.CSSVisualViewport
+	switch {
+	case shot.Element != nil:
+		beyond = area.X < 0 || area.Y < 0 || area.X+area.Width > view.ClientWidth+1 || area.Y+area.Height > view.ClientHeight+1
+		area.X, area.Y = area.X+view.PageX, area.Y+view.PageY
+		return area, beyond, nil
+	case shot.FullPage:
+		return metrics.CSSContentSize, true, nil
+	}
+	return rect{view.PageX, view.PageY, view.ClientWidth, view.ClientHeight}, false, nil
+}
+
+// bounds scrolls to the element and returns its box in the viewport.
+func (e *Element) bounds(ctx context.Context) (rect, error) {
+	var corners []Point
+	if err := e.tab().retry(ctx, func(int) error { return e.run(ctx, "corners", nil, &corners) }); err != nil {
+		return rect{}, err
+	}
+	low, high := Point{math.Inf(1), math.Inf(1)}, Point{math.Inf(-1), math.Inf(-1)}
+	for i, corner := range corners {
+		for _, owner := range e.owners() {
+			op := operation{Op: "outOfFrame", ID: owner.number, Args: corner}
+			if i == 0 {
+				op.Frames = 2 // a frame scrolls its parent later
+			}
+			if err := owner.doc.run(ctx, op, &corner); err != nil {
+				return rect{}, err
+			}
+		}
+		low, high = Point{min(low.X, corner.X), min(low.Y, corner.Y)}, Point{max(high.X, corner.X), max(high.Y, corner.Y)}
+	}
+	return rect{math.Floor(low.X), math.Floor(low.Y), math.Ceil(high.X - low.X), math.Ceil(high.Y - low.Y)}, nil
+}
+
+// PDF prints the page.
+func (t *Tab) PDF(ctx context.Context, to io.Writer) error {
+	if err := t.ready(ctx); err != nil {
+		return err
+	}
+	var printed struct{ Stream string }
+	if err := t.call(ctx, "Page.printToPDF", params{"printBackground": true, "transferMode": "ReturnAsStream"}, &printed); err != nil {
+		return fmt.Errorf("printing the page: %w", err)
+	}
+	defer t.send("IO.close", params{"handle": printed.Stream})
+	for {
+		var chunk struct {
+			Data []byte
+			EOF  bool
+		}
+		if err := t.call(ctx, "IO.read", params{"handle": printed.Stream, "size": 512 << 10}, &chunk); err != nil {
+			return err
+		}
+		if _, err := to.Write(chunk.Data); err != nil || chunk.EOF {
+			return err
+		}
+	}
+}
+
+// Resize sets the size of the viewport. The window stays as it is.
+func (t *Tab) Resize(ctx context.Context, width, height int) error {
+	if width < 1 || height < 1 || width > 8192 || height > 8192 {
+		return errors.New("width and height must be from 1 to 8192")
+	}
+	if err := t.begin(ctx, 2); err != nil {
+		return err
+	}
+	return t.call(ctx, "Emulation.setDeviceMetricsOverride", params{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false}, nil)
+}
+
+// EmulateMedia overrides CSS media features by name, and the media type as
+// "media". An empty value ends an override; features left out stay as they are.
+func (t *Tab) EmulateMedia(ctx context.Context, changes map[string]string) error {
+	if err := t.begin(ctx, 1); err != nil {
+		return err
+	}
+	if t.media == nil {
+		t.media = map[string]string{}
+	}
+	for name, value := range changes {
+		t.media[name] = value
+	}
+	features := []params{}
+	for name, value := range t.media {
+		if name != "media" {
+			features = append(features, params{"name": name, "value": value})
+		}
+	}
+	return t.call(ctx, "Emulation.setEmulatedMedia", params{"media": t.media["media"], "features": features}, nil)
+}

@@ -1,0 +1,207 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+)
+
+const maxPasswords = 64
+
+// UserTookControl leaves dialogs and file choosers to the user.
+func (e *Engine) UserTookControl(ctx context.Context) {
+	e.userHere.Store(true)
+	for _, b := range e.Browsers() {
+		for _, t := range b.Tabs() {
+			t.send("Input.setInterceptDrags", params{"enabled": false})
+			b.locked(func() { t.chooser = nil })
+		}
+	}
+	e.applyInterception(ctx)
+}
+
+// UserHandedBack saves cookies, and moves the agent to the tab that the user left in front.
+func (e *Engine) UserHandedBack(ctx context.Context) {
+	e.userHere.Store(false)
+	e.mu.Lock()
+	e.bridged = nil
+	for i := range e.passwords {
+		e.passwords[i].field = "" // later typing must not displace what the user typed
+	}
+	e.mu.Unlock()
+	var work sync.WaitGroup
+	work.Go(func() { e.applyInterception(ctx) })
+	for _, b := range e.Browsers() {
+		work.Go(func() { b.flushCookies(ctx) })
+		work.Go(func() { b.followUser(ctx) })
+	}
+	work.Wait()
+}
+
+// flushCookies makes Chromium write its cookie file, as clearing any origin's cookies does.
+func (b *Browser) flushCookies(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, b.limits().Answer)
+	defer cancel()
+	var session string
+	b.locked(func() {
+		for _, t := range b.tabs {
+			if session == "" || t.obstacle() == nil && t.main.destination == "" {
+				session = t.session
+			}
+		}
+	})
+	// Nothing more can be done if it fails.
+	_ = b.conn.start(session, "Storage.clearDataForOrigin", params{"origin": "https://flush.invalid", "storageTypes": "cookies"}).wait(ctx, nil)
+}
+
+func (b *Browser) followUser(ctx context.Context) {
+	tabs := b.Tabs()
+	scores := make([]int, len(tabs))
+	var asking sync.WaitGroup
+	for i, t := range tabs {
+		asking.Go(func() {
+			view, err := t.viewport(ctx, b.limits().Requests)
+			switch {
+			case isDialog(err) || view.Visible && view.Focused:
+				scores[i] = 6
+			case view.Visible:
+				scores[i] = 4
+			case err != nil: // if all the others are hidden, it is this one
+				scores[i] = 2
+			}
+			if t.Info().Current {
+				scores[i]++
+			}
+		})
+	}
+	asking.Wait()
+	b.locked(func() {
+		b.front = nil
+		if len(tabs) > 0 {
+			if t := tabs[slices.Index(scores, slices.Max(scores))]; !t.closed {
+				b.current = t
+			}
+		}
+	})
+}
+
+func (e *Engine) interceptsChoosers() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return !e.userHere.Load() || e.bridge != nil
+}
+
+// applyInterception waits briefly for the pages that can answer; the others apply it when they can.
+func (e *Engine) applyInterception(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, e.limits.Load().Requests)
+	defer cancel()
+	var sent []*pending
+	for _, b := range e.Browsers() {
+		b.locked(func() {
+			for session, t := range b.sessions {
+				p := b.conn.start(session, "Page.setInterceptFileChooserDialog", params{"enabled": e.interceptsChoosers()})
+				if t == b.current && t.obstacle() == nil && t.main.destination == "" {
+					sent = append(sent, p)
+				}
+			}
+		})
+	}
+	for _, p := range sent {
+		_ = p.wait(ctx, nil)
+	}
+}
+
+// BridgeChoosers makes a file chooser that the user opens call notify instead of showing. Nil ends that.
+func (e *Engine) BridgeChoosers(ctx context.Context, notify func(multiple bool, accept string)) {
+	e.mu.Lock()
+	e.bridge, e.bridged = notify, nil
+	e.mu.Unlock()
+	e.applyInterception(ctx)
+}
+
+func (e *Engine) offerChooser(c *chooser) {
+	var described struct{ Node struct{ Attributes []string } }
+	b := c.tab.browser
+	_ = c.tab.await(b.conn.ctx, b.conn.start(c.session, "DOM.describeNode", params{"backendNodeId": c.node}), b.limits().Answer, nil, &described)
+	accept := ""
+	for pair := range slices.Chunk(described.Node.Attributes, 2) {
+		if pair[0] == "accept" && len(pair) == 2 {
+			accept = clip(pair[1], 1000)
+		}
+	}
+	e.mu.Lock()
+	notify := e.bridge
+	e.bridged = c
+	e.mu.Unlock()
+	if notify != nil {
+		notify(c.multiple, accept)
+	}
+}
+
+// AnswerChooser gives private files to the user's bridged chooser. None cancels it.
+// The files must stay until the page has sent them.
+func (e *Engine) AnswerChooser(ctx context.Context, paths []string) error {
+	e.mu.Lock()
+	c := e.bridged
+	e.mu.Unlock()
+	if c == nil {
+		return errors.New("no file chooser is open")
+	}
+	if err := c.answer(ctx, paths); err != nil {
+		return err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.bridged == c {
+		e.bridged = nil
+	}
+	return nil
+}
+
+// password is the last value seen in a password field. It stays in memory, to be masked.
+type password struct {
+	field, value string
+	byUser       bool
+}
+
+func (e *Engine) rememberPassword(field, value string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	entry := password{field, value, e.userHere.Load()}
+	e.passwords = slices.DeleteFunc(e.passwords, func(p password) bool {
+		entry.byUser = entry.byUser || p.byUser && p.value == value
+		// A value that was being typed or corrected gives way; a whole earlier attempt stays.
+		return p.value == value || p.field == field && (len(value) > 1 && abs(len(value)-len(p.value)) <= 4 && sharesStart(p.value, value))
+	})
+	// Fields that a page or the agent fills must not push the user's passwords out.
+	if len(e.passwords) == maxPasswords {
+		oldest := slices.IndexFunc(e.passwords, func(p password) bool { return !p.byUser })
+		if oldest < 0 && !entry.byUser {
+			return
+		}
+		e.passwords = slices.Delete(e.passwords, max(oldest, 0), max(oldest, 0)+1)
+	}
+	e.passwords = append(e.passwords, entry)
+}
+
+func abs(n int) int { return max(n, -n) }
+
+func sharesStart(a, b string) bool {
+	n := min(len(a), len(b))
+	return a[:n] == b[:n]
+}
+
+// Passwords returns what has lately been entered in password fields, by the user and by anyone else.
+func (e *Engine) Passwords() (user, others []string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, p := range e.passwords {
+		if p.byUser {
+			user = append(user, p.value)
+		} else {
+			others = append(others, p.value)
+		}
+	}
+	return user, others
+}

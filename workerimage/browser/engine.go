@@ -1,0 +1,245 @@
+// Package browser drives visible, persistent Chromium processes over CDP. It
+// knows tabs, snapshots, elements and input, and nothing of any tool dialect.
+//
+// Callers run one action at a time. Methods that only read state, and those
+// that follow the user's control, may be called beside an action.
+package browser
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Options configures an Engine. Its directories must be private.
+type Options struct {
+	Executable  string // "" finds Chromium
+	Display     func(context.Context) (env []string, err error)
+	ProfilesDir string
+	RuntimeDir  string
+	StagingDir  string
+	Network     Network
+	// Pointer is told the screen position of each move and click, while Watched is true.
+	Watched func() bool
+	Pointer func(ctx context.Context, x, y int, click bool)
+	// Publish moves a finished download out of staging and returns its new path.
+	Publish func(name, staged string) (string, error)
+}
+
+// Network is a browser's only way out.
+type Network struct {
+	Proxy string // host:port of a SOCKS5 relay
+	// Refusal says why the relay lately refused or failed to reach a destination.
+	Refusal func(host string, port int) string
+}
+
+// Limits caps the engine's waits.
+type Limits struct {
+	Actionable time.Duration // for an element to be found, shown, enabled and uncovered
+	Requests   time.Duration // for requests and subresources that an action started
+	Answer     time.Duration // for a page to answer at all
+	Transfer   time.Duration // for a navigation or download that an action started
+	Operation  time.Duration // for an explicit navigation, script, capture or launch
+}
+
+// DefaultLimits are the limits of a new Engine.
+var DefaultLimits = Limits{
+	Actionable: 1500 * time.Millisecond,
+	Requests:   2 * time.Second,
+	Answer:     5 * time.Second,
+	Transfer:   10 * time.Second,
+	Operation:  30 * time.Second,
+}
+
+// commandLifetime frees a command that Chromium never answers.
+const commandLifetime = 5 * time.Minute
+
+const maxBrowsers = 8
+
+var errBrowserGone = errors.New("the browser has exited; the next call starts it again on the same profile")
+
+// Engine runs one browser for each profile in use.
+type Engine struct {
+	options  Options
+	limits   atomic.Pointer[Limits]
+	lastRef  atomic.Int64
+	userHere atomic.Bool
+
+	launching sync.Mutex // held while a browser starts or stops
+
+	mu        sync.Mutex
+	browsers  map[string]*Browser
+	passwords []password
+	bridge    func(multiple bool, accept string)
+	bridged   *chooser
+	history   []Step
+}
+
+// New returns an engine that has started nothing.
+func New(options Options) *Engine {
+	e := &Engine{options: options, browsers: map[string]*Browser{}}
+	e.SetLimits(DefaultLimits)
+	return e
+}
+
+// SetLimits replaces the caps on waits.
+func (e *Engine) SetLimits(limits Limits) { e.limits.Store(&limits) }
+
+var profileName = regexp.MustCompile(`^[A-Za-z0-9_+-][A-Za-z0-9._+-]{0,99}$`)
+
+func (e *Engine) profileDir(profile string) (string, error) {
+	if !profileName.MatchString(profile) {
+		return "", fmt.Errorf("%q is no profile name: use up to 100 of A-Z, a-z, 0-9 and ._+-, with no dot first", profile)
+	}
+	return filepath.Join(e.options.ProfilesDir, profile), nil
+}
+
+// Browser returns the profile's browser, launching it if need be. A launch
+// uses network, or the engine's own if that is nil.
+func (e *Engine) Browser(ctx context.Context, profile string, network *Network) (*Browser, error) {
+	if b := e.Running(profile); b != nil {
+		return b, nil
+	}
+	e.launching.Lock()
+	defer e.launching.Unlock()
+	if b := e.Running(profile); b != nil {
+		return b, nil
+	}
+	if len(e.Browsers()) >= maxBrowsers {
+		return nil, fmt.Errorf("%d browsers are running, which is the limit; stop one first", maxBrowsers)
+	}
+	e.mu.Lock()
+	previous := e.browsers[profile]
+	e.mu.Unlock()
+	if previous != nil {
+		previous.stop(ctx)
+	}
+	if network == nil {
+		network = &e.options.Network
+	}
+	b, err := e.launch(ctx, profile, *network)
+	if err != nil {
+		return nil, err
+	}
+	if previous != nil {
+		b.Note("The browser had exited, and was restarted on the same profile. Its earlier tabs and refs are gone.")
+	}
+	e.mu.Lock()
+	e.browsers[profile] = b
+	e.mu.Unlock()
+	return b, nil
+}
+
+// Running returns the profile's browser, or nil if it is not running.
+func (e *Engine) Running(profile string) *Browser {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if b := e.browsers[profile]; b != nil && b.conn.ctx.Err() == nil {
+		return b
+	}
+	return nil
+}
+
+// Browsers returns the running browsers, ordered by profile.
+func (e *Engine) Browsers() []*Browser {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	var running []*Browser
+	for _, profile := range slices.Sorted(maps.Keys(e.browsers)) {
+		if b := e.browsers[profile]; b.conn.ctx.Err() == nil {
+			running = append(running, b)
+		}
+	}
+	return running
+}
+
+// Profiles returns the names of the stored profiles.
+func (e *Engine) Profiles() []string {
+	names := []string{}
+	entries, _ := os.ReadDir(e.options.ProfilesDir) // absent before the first launch
+	for _, entry := range entries {
+		if entry.IsDir() && profileName.MatchString(entry.Name()) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
+// Close ends the profile's browser cleanly, or every browser if profile is "".
+func (e *Engine) Close(ctx context.Context, profile string) {
+	e.launching.Lock()
+	defer e.launching.Unlock()
+	e.closeLocked(ctx, profile)
+}
+
+func (e *Engine) closeLocked(ctx context.Context, profile string) {
+	var stopping sync.WaitGroup
+	e.mu.Lock()
+	for name, b := range e.browsers {
+		if profile == "" || name == profile {
+			delete(e.browsers, name)
+			stopping.Go(func() { b.stop(ctx) })
+		}
+	}
+	e.mu.Unlock()
+	stopping.Wait()
+}
+
+// ResetProfile closes and deletes a profile, or all of them if profile is "".
+func (e *Engine) ResetProfile(ctx context.Context, profile string) error {
+	e.launching.Lock()
+	defer e.launching.Unlock()
+	names := []string{profile}
+	if profile == "" {
+		names = e.Profiles()
+	}
+	for _, name := range names {
+		dir, err := e.profileDir(name)
+		if err != nil {
+			return err
+		}
+		e.closeLocked(ctx, name)
+		if err := os.RemoveAll(dir); err != nil {
+			return fmt.Errorf("deleting the profile %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+type yieldKey struct{}
+
+// ErrYielded ends a wait because a user wants control.
+var ErrYielded = errors.New("the wait was ended: the computer is under user control")
+
+// WithYield returns a context whose waits end with ErrYielded once yield is
+// closed. Input that has begun is still completed.
+func WithYield(ctx context.Context, yield <-chan struct{}) context.Context {
+	return context.WithValue(ctx, yieldKey{}, yield)
+}
+
+func yielded(ctx context.Context) <-chan struct{} {
+	yield, _ := ctx.Value(yieldKey{}).(<-chan struct{})
+	return yield
+}
+
+// Sleep waits for d, unless the context ends or yields first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-yielded(ctx):
+		return ErrYielded
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func pause(ctx context.Context, d time.Duration) error { return Sleep(WithYield(ctx, nil), d) }

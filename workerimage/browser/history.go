@@ -1,0 +1,71 @@
+package browser
+
+import (
+	"slices"
+	"strings"
+)
+
+const maxHistory = 200
+
+// Step is an action that succeeded, and where it led.
+type Step struct {
+	Profile string
+	Action  string      // navigate, click, fill or press
+	Target  Description // of a click or fill
+	Value   string      // the URL, text or key
+	// Concealed means that the text was a password or a secret, and is left out.
+	Concealed  bool
+	URL, Title string
+}
+
+// History returns the latest steps, oldest first. URLs may hold secrets that the caller must mask.
+func (e *Engine) History() []Step {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.Clone(e.history)
+}
+
+// describeSoon asks for a description without waiting. Any later answer of the document follows it.
+func (e *Element) describeSoon() func() Description {
+	asked := e.doc.start(operation{Op: "describe", ID: e.number})
+	return func() Description {
+		var reply evaluated[struct{ Value struct{ Value Description } }]
+		<-asked.done
+		_ = asked.decode(&reply) // an empty description is recorded instead
+		return reply.Result.Value.Value
+	}
+}
+
+// willRecord holds a step until its action settles.
+func (t *Tab) willRecord(step Step) {
+	var earlier *Step
+	step.Value = clip(step.Value, maxURL)
+	t.browser.locked(func() { earlier, t.action.step = t.action.step, &step })
+	// Filling may take a click on the same element, which is no step of its own.
+	if earlier != nil && (earlier.Action != "click" || step.Action != "fill") {
+		t.record(earlier)
+	}
+}
+
+func (t *Tab) record(step *Step) {
+	if step == nil {
+		return
+	}
+	info, e := t.Info(), t.browser.engine
+	step.Profile, step.URL, step.Title = t.browser.profile, withoutCredentials(info.URL), info.Title
+	if step.Action == "navigate" {
+		step.Value = withoutCredentials(step.Value)
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.history = keepLast(append(e.history, *step), maxHistory)
+}
+
+func withoutCredentials(address string) string {
+	scheme, rest, _ := strings.Cut(address, "://")
+	authority, _, _ := strings.Cut(rest, "/")
+	if at := strings.LastIndexByte(authority, '@'); at >= 0 {
+		return scheme + "://" + rest[at+1:]
+	}
+	return address
+}

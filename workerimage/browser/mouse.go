@@ -1,0 +1,373 @@
+package browser
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Point is a position in CSS pixels from the viewport's top left corner.
+type Point struct {
+	X float64 `json:"x"`
+	Y float64 `json:"y"`
+}
+
+type mouse struct {
+	at       Point // negative before the first move
+	placed   bool  // by coordinates, not by an action on an element
+	buttons  int
+	dragging bool // Chromium has handed us a drag, and has been told where it is
+}
+
+// press is the page's word on where a guarded click landed.
+type press struct {
+	token        int
+	seen, missed bool
+}
+
+// Click says how to click. Its zero value is one plain left click.
+type Click struct {
+	Button    string // left, right or middle
+	Count     int
+	Modifiers []string
+	Hold      time.Duration
+}
+
+var buttonBits = map[string]int{"left": 1, "right": 2, "middle": 4}
+
+func (c *Click) normalize() (modifiers int, err error) {
+	c.Button, c.Count = cmp.Or(c.Button, "left"), max(c.Count, 1)
+	if buttonBits[c.Button] == 0 {
+		return 0, fmt.Errorf("%q is no mouse button; use left, right or middle", c.Button)
+	}
+	for _, name := range c.Modifiers {
+		key, err := lookUpKey(name)
+		if err != nil || key.modifier == 0 {
+			return 0, fmt.Errorf("%q is no modifier; use Alt, Control, Meta or Shift", name)
+		}
+		modifiers |= key.modifier
+	}
+	return modifiers, nil
+}
+
+type aimOptions struct {
+	Enabled bool `json:"enabled"`
+	Guard   int  `json:"guard"`
+	Menu    bool `json:"menu"`
+	Skip    int  `json:"skip"`
+}
+
+type aimed struct {
+	Point
+	Scrolled bool
+	Done     bool // the page script did the job itself
+}
+
+// aim scrolls to the element and returns a point of the viewport where it is hit.
+func (e *Element) aim(ctx context.Context, options aimOptions) (aimed, error) {
+	var spot aimed
+	if err := e.run(ctx, "aim", options, &spot); err != nil || spot.Done {
+		return aimed{Done: spot.Done}, err
+	}
+	owners, scrolled := e.owners(), spot.Scrolled
+	for _, owner := range owners {
+		if err := owner.run(ctx, "aimThrough", params{"x": spot.X, "y": spot.Y, "guard": options.Guard}, &spot); err != nil {
+			return aimed{}, err
+		}
+		scrolled = scrolled || spot.Scrolled
+	}
+	if scrolled && len(owners) > 0 {
+		// Input is routed between processes by what was last drawn, and a frame may scroll its parent later.
+		if err := owners[len(owners)-1].doc.run(ctx, operation{Op: "nothing", Frames: 3}, nil); err != nil {
+			return aimed{}, err
+		}
+		return aimed{}, &problem{"it keeps moving; try again", true}
+	}
+	return aimed{Point: spot.Point, Scrolled: scrolled}, nil
+}
+
+// reach waits until the element can be aimed at.
+func (e *Element) reach(ctx context.Context) (at Point, err error) {
+	err = e.tab().retry(ctx, func(n int) error {
+		spot, err := e.aim(ctx, aimOptions{Skip: e.skip(n)})
+		at = spot.Point
+		return err
+	})
+	return at, err
+}
+
+// skip varies the point within a frame, whose own document cannot see what covers it.
+func (e *Element) skip(attempt int) int {
+	if e.doc.frame == e.tab().main || attempt < 3 {
+		return 0
+	}
+	return attempt * 7 % 25
+}
+
+// show tells a watching user where the pointer is about to go.
+func (t *Tab) show(ctx context.Context, at Point, click bool) {
+	if !t.watched() {
+		return
+	}
+	if view, err := t.viewport(ctx, t.browser.limits().Answer); err == nil {
+		t.browser.engine.options.Pointer(ctx, int(max(view.Left, 0)+at.X), int(max(view.Top, 0)+at.Y), click)
+	}
+}
+
+func (t *Tab) watched() bool {
+	options := t.browser.engine.options
+	return options.Pointer != nil && options.Watched != nil && options.Watched()
+}
+
+func (t *Tab) mouseEvent(kind, button string, count, modifiers int) *pending {
+	return t.send("Input.dispatchMouseEvent", params{
+		"type": kind, "x": t.mouse.at.X, "y": t.mouse.at.Y, "button": button, "buttons": t.mouse.buttons, "clickCount": count, "modifiers": modifiers,
+	})
+}
+
+// deliver waits until the page has handled input events that were sent in a row.
+func (t *Tab) deliver(ctx context.Context, events ...*pending) error {
+	for _, event := range events {
+		if err := t.await(ctx, event, t.browser.limits().Answer, nil, nil); err != nil {
+			if _, refused := errors.AsType[*protocolError](err); refused && t.closedSoon(ctx) {
+				return nil
+			}
+			return delivered(err)
+		}
+	}
+	return nil
+}
+
+func (t *Tab) closedSoon(ctx context.Context) bool {
+	return t.browser.waitUntil(ctx, requestGrace, func() bool { return t.closed }) == nil
+}
+
+func (t *Tab) click(ctx context.Context, at Point, click Click, modifiers int) error {
+	t.mouse.at = at
+	events := []*pending{t.mouseEvent("mouseMoved", "none", 0, modifiers)}
+	for count := 1; count <= click.Count; count++ {
+		t.mouse.buttons |= buttonBits[click.Button]
+		events = append(events, t.mouseEvent("mousePressed", click.Button, count, modifiers))
+		if click.Hold > 0 {
+			_ = pause(ctx, click.Hold) // the button is released either way
+		}
+		t.mouse.buttons &^= buttonBits[click.Button]
+		events = append(events, t.mouseEvent("mouseReleased", click.Button, count, modifiers))
+	}
+	return t.deliver(ctx, events...)
+}
+
+// Click clicks the element. A press that would land elsewhere is swallowed and tried again.
+func (e *Element) Click(ctx context.Context, click Click) error {
+	t, b := e.tab(), e.tab().browser
+	modifiers, err := click.normalize()
+	if err != nil {
+		return err
+	}
+	if err := t.begin(ctx, 1); err != nil {
+		return err
+	}
+	if t.watched() {
+		if spot, err := e.aim(ctx, aimOptions{}); err == nil {
+			t.show(ctx, spot.Point, true)
+		}
+	}
+	t.mouse.placed = false
+	described := e.describeSoon()
+	defer func() {
+		for _, armed := range append(e.owners(), e) {
+			armed.doc.start(operation{Op: "disarm"})
+		}
+	}()
+	err = t.retry(ctx, func(n int) error {
+		var token int
+		b.locked(func() {
+			token = t.press.token + 1
+			t.press = press{token: token}
+		})
+		spot, err := e.aim(ctx, aimOptions{Enabled: true, Guard: token, Menu: click.Button == "right", Skip: e.skip(n)})
+		if err != nil || spot.Done {
+			return err
+		}
+		if err := t.click(ctx, spot.Point, click, modifiers); err != nil {
+			return err
+		}
+		return e.confirmPress(ctx)
+	})
+	if err != nil {
+		return fmt.Errorf("cannot click: %w", err)
+	}
+	if e.doc.frame != t.main {
+		_ = e.doc.run(ctx, operation{Op: "nothing", Frames: 1, limit: requestGrace}, nil) // lets the frame react before it is read
+	}
+	t.willRecord(Step{Action: "click", Target: described()})
+	return nil
+}
+
+func (e *Element) confirmPress(ctx context.Context) error {
+	t, b := e.tab(), e.tab().browser
+	var verdict press
+	look := func() bool {
+		verdict = t.press
+		return verdict.seen
+	}
+	b.locked(func() { look() })
+	if !verdict.seen {
+		// The page's report precedes its answer to any later command.
+		if err := e.run(ctx, "nothing", nil, nil); err != nil {
+			return delivered(err)
+		}
+		_ = b.waitUntil(ctx, requestGrace, look)
+	}
+	switch {
+	case !verdict.seen && e.isFrame():
+		return nil // the press went to the document inside
+	case !verdict.seen:
+		return &problem{"the click did not reach the page; take a screenshot to see what is in the way", false}
+	case verdict.missed:
+		return &problem{"it moves, or is covered, as soon as the pointer comes near", true}
+	}
+	return nil
+}
+
+func (e *Element) isFrame() (yes bool) {
+	e.tab().browser.locked(func() { yes = e.doc.children[e.number] != nil })
+	return yes
+}
+
+// Hover moves the pointer over the element.
+func (e *Element) Hover(ctx context.Context) error {
+	t := e.tab()
+	if err := t.begin(ctx, 1); err != nil {
+		return err
+	}
+	at, err := e.reach(ctx)
+	if err != nil {
+		return fmt.Errorf("cannot hover: %w", err)
+	}
+	t.mouse.placed = false
+	t.show(ctx, at, false)
+	return t.move(ctx, at)
+}
+
+// beginAt starts an action at coordinates, which must lie in the viewport.
+func (t *Tab) beginAt(ctx context.Context, click bool, points ...Point) error {
+	if err := t.begin(ctx, 1); err != nil {
+		return err
+	}
+	view, err := t.viewport(ctx, t.browser.limits().Answer)
+	if err != nil {
+		return err
+	}
+	for _, at := range points {
+		if at.X < 0 || at.Y < 0 || at.X >= view.Width || at.Y >= view.Height {
+			return fmt.Errorf("(%g, %g) lies outside the viewport, which is %g by %g; scroll first", at.X, at.Y, view.Width, view.Height)
+		}
+	}
+	t.mouse.placed = true
+	t.show(ctx, points[0], click)
+	return nil
+}
+
+// ClickAt clicks whatever is at a point.
+func (t *Tab) ClickAt(ctx context.Context, at Point, click Click) error {
+	modifiers, err := click.normalize()
+	if err != nil {
+		return err
+	}
+	if err := t.beginAt(ctx, true, at); err != nil {
+		return err
+	}
+	return t.click(ctx, at, click, modifiers)
+}
+
+// MoveMouse moves the pointer, dragging if a button is down.
+func (t *Tab) MoveMouse(ctx context.Context, to Point) error {
+	if err := t.beginAt(ctx, false, to); err != nil {
+		return err
+	}
+	if t.mouse.buttons != 0 {
+		return t.glide(ctx, to)
+	}
+	return t.move(ctx, to)
+}
+
+// SetButton presses or releases a mouse button where the pointer is.
+func (t *Tab) SetButton(ctx context.Context, button string, down bool) error {
+	click := Click{Button: button}
+	if _, err := click.normalize(); err != nil {
+		return err
+	}
+	if t.mouse.at.X < 0 {
+		return errors.New("the pointer is not on this page yet; move it first")
+	}
+	if err := t.begin(ctx, 1); err != nil {
+		return err
+	}
+	return t.setButton(ctx, click.Button, down)
+}
+
+func (t *Tab) setButton(ctx context.Context, button string, down bool) error {
+	if down {
+		// A native drag would follow the X pointer, not ours.
+		t.browser.locked(func() { t.drag = nil })
+		t.send("Input.setInterceptDrags", params{"enabled": true})
+		t.mouse.buttons |= buttonBits[button]
+		return t.deliver(ctx, t.mouseEvent("mousePressed", button, 1, 0))
+	}
+	defer t.send("Input.setInterceptDrags", params{"enabled": false})
+	t.mouse.buttons &^= buttonBits[button]
+	data := t.dragData()
+	if data == nil {
+		return t.deliver(ctx, t.mouseEvent("mouseReleased", button, 1, 0))
+	}
+	err := t.dragEvents(ctx, data, "dragOver", "drop")
+	t.mouse.dragging = false
+	t.browser.locked(func() { t.drag = nil })
+	return err
+}
+
+func (t *Tab) dragData() (data json.RawMessage) {
+	t.browser.locked(func() { data = t.drag })
+	return data
+}
+
+func (t *Tab) dragEvents(ctx context.Context, data any, kinds ...string) error {
+	if !t.mouse.dragging {
+		kinds, t.mouse.dragging = append([]string{"dragEnter"}, kinds...), true
+	}
+	for _, kind := range kinds {
+		if err := t.deliver(ctx, t.send("Input.dispatchDragEvent", params{"type": kind, "x": t.mouse.at.X, "y": t.mouse.at.Y, "data": data})); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Tab) move(ctx context.Context, to Point) error {
+	t.mouse.at = to
+	if data := t.dragData(); data != nil {
+		return t.dragEvents(ctx, data, "dragOver")
+	}
+	button := "none"
+	for name, bit := range buttonBits {
+		if t.mouse.buttons&bit != 0 {
+			button = name
+		}
+	}
+	return t.deliver(ctx, t.mouseEvent("mouseMoved", button, 0, 0))
+}
+
+// glide moves in steps, since drag libraries wait for several moves.
+func (t *Tab) glide(ctx context.Context, to Point) error {
+	from := t.mouse.at
+	for _, part := range []float64{0.1, 0.3, 0.5, 0.7, 0.9, 1, 1} {
+		if err := t.move(ctx, Point{from.X + (to.X-from.X)*part, from.Y + (to.Y-from.Y)*part}); err != nil {
+			return err
+		}
+	}
+	return nil
+}

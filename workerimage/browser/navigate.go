@@ -1,0 +1,255 @@
+package browser
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+var hasScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*:(\D|$)`)
+
+// NormalizeURL accepts an http or https URL, with or without its scheme, and about:blank.
+func NormalizeURL(raw string) (string, error) {
+	raw = strings.TrimSpace(raw)
+	if strings.EqualFold(raw, "about:blank") {
+		return "about:blank", nil
+	}
+	address := raw
+	if !hasScheme.MatchString(raw) {
+		address = "https://" + raw
+		if parsed, err := url.Parse(address); err == nil {
+			if host := strings.ToLower(parsed.Hostname()); host == "localhost" || strings.HasSuffix(host, ".localhost") || strings.HasPrefix(host, "127.") || host == "::1" {
+				address = "http://" + raw
+			}
+		}
+	}
+	scheme, rest, _ := strings.Cut(address, ":")
+	if scheme = strings.ToLower(scheme); scheme != "http" && scheme != "https" {
+		return "", fmt.Errorf("only http and https URLs can be opened, not %s:", clip(scheme, 20)) //nolint:staticcheck // the colon is the scheme's
+	}
+	// Chromium judges the path and query, where it is more lenient than net/url.
+	authority, slashes := strings.CutPrefix(rest, "//")
+	if end := strings.IndexAny(authority, `/?#\`); end >= 0 {
+		authority = authority[:end]
+	}
+	if parsed, err := url.Parse("http://" + authority); err != nil || !slashes || parsed.Hostname() == "" || len(address) > 1<<20 {
+		return "", fmt.Errorf("%q is not a URL; write one like https://example.org/page", clip(raw, 200))
+	}
+	return scheme + ":" + rest, nil
+}
+
+// Navigate loads a URL and waits until its document is parsed. A dialog that
+// interrupts it, or a download that takes its place, is no error.
+func (t *Tab) Navigate(ctx context.Context, address string) error {
+	address, err := NormalizeURL(address)
+	if err != nil {
+		return err
+	}
+	if err := t.navigate(ctx, address, "Page.navigate", params{"url": address}); err != nil {
+		return err
+	}
+	t.willRecord(Step{Action: "navigate", Value: address})
+	return nil
+}
+
+// Back goes to the previous page.
+func (t *Tab) Back(ctx context.Context) error {
+	var history struct {
+		CurrentIndex int
+		Entries      []struct {
+			ID  int
+			URL string
+		}
+	}
+	if err := t.browser.command(ctx, t.session, "Page.getNavigationHistory", nil, &history); err != nil {
+		return err
+	}
+	if history.CurrentIndex < 1 || history.CurrentIndex > len(history.Entries) {
+		return errors.New("this tab has no earlier page")
+	}
+	entry := history.Entries[history.CurrentIndex-1]
+	if _, err := NormalizeURL(entry.URL); err != nil {
+		return fmt.Errorf("the earlier page is not a web page: %w", err)
+	}
+	if err := t.navigate(ctx, entry.URL, "Page.navigateToHistoryEntry", params{"entryId": entry.ID}); err != nil {
+		return err
+	}
+	t.browser.locked(func() { t.action.frames = 1 })
+	return nil
+}
+
+// release frees a page that would hold a navigation up.
+func (t *Tab) release(ctx context.Context) {
+	b := t.browser
+	var dialog *Dialog
+	var idle bool
+	b.locked(func() { dialog, idle = t.dialog, t.obstacle() == nil && t.main.destination == "" && t.loads > 0 })
+	if dialog != nil {
+		_ = t.AnswerDialog(ctx, DialogAnswer{}) // it may have closed meanwhile
+		b.Note("The open " + dialog.Type + " dialog was dismissed.")
+	}
+	if idle && errors.Is(t.await(ctx, t.send("Runtime.evaluate", params{"expression": "0"}), b.limits().Requests, t.main.held, nil), errFrozen) {
+		_ = t.await(ctx, t.send("Runtime.terminateExecution", nil), b.limits().Requests, nil, nil)
+	}
+}
+
+func (t *Tab) navigate(ctx context.Context, address, method string, arguments params) error {
+	b := t.browser
+	if err := t.Select(ctx); err != nil {
+		return err
+	}
+	t.release(ctx)
+	var loads int
+	b.locked(func() {
+		t.action = action{began: time.Now()}
+		loads, t.crashed = t.loads, false
+	})
+	t.seen = nil
+	deadline := time.Now().Add(b.limits().Operation)
+	sent := t.send(method, arguments)
+	defer sent.abandon()
+	answered := false
+	go func() {
+		<-sent.done
+		b.locked(func() { answered = true; b.broadcast() })
+	}()
+	var obstacle error
+	var stayed bool
+	err := b.waitUntil(ctx, time.Until(deadline), func() bool {
+		obstacle, stayed = t.obstacle(), t.action.stayed
+		return obstacle != nil || answered
+	})
+	var reply struct {
+		ErrorText, LoaderID string
+		IsDownload          bool
+	}
+	if err == nil && obstacle == nil {
+		if err := sent.decode(&reply); err != nil {
+			return fmt.Errorf("opening %s: %w", clip(address, 200), err)
+		}
+		switch {
+		case stayed:
+			return errors.New("the page asked whether to leave it, and the answer was no")
+		case reply.IsDownload:
+			return nil
+		case reply.ErrorText == "net::ERR_ABORTED":
+			return fmt.Errorf("%s gave no page to show, or the navigation was cancelled (net::ERR_ABORTED)", clip(address, 200))
+		}
+		// An error page commits too. Going back may stay within the document.
+		err = b.waitUntil(ctx, time.Until(deadline), func() bool {
+			obstacle = t.obstacle()
+			arrived := t.loads != loads || reply.LoaderID == "" && reply.ErrorText == "" || !t.main.loading && t.main.started.After(t.action.began)
+			return obstacle != nil || arrived && t.main.destination == "" && (!t.main.parsing || time.Since(t.action.began) > b.limits().Transfer)
+		})
+	}
+	committed := false
+	var failure *Request
+	b.locked(func() { committed, failure = t.loads != loads, t.failure })
+	switch {
+	case reply.ErrorText != "" && failure != nil:
+		return t.loadError(failure.URL, reply.ErrorText)
+	case reply.ErrorText != "":
+		return t.loadError(address, reply.ErrorText)
+	case errors.Is(err, errTimeout) && !committed:
+		t.send("Page.stopLoading", nil)
+		return fmt.Errorf("%s did not answer within %v", clip(address, 200), b.limits().Operation)
+	case errors.Is(err, errTimeout) || isDialog(obstacle):
+		return nil
+	}
+	return cmp.Or(err, obstacle)
+}
+
+// loadError explains a failed load, in the relay's words where it has any.
+func (t *Tab) loadError(address, code string) error {
+	reason := t.browser.refusal(address)
+	switch {
+	case strings.Contains(code, "AUTH"):
+		reason = "it asks for HTTP authentication; put the credentials in the URL (https://user:password@host/), or ask the user to sign in"
+	case !strings.Contains(code, "SOCKS") && !strings.Contains(code, "PROXY") || reason == "":
+		return fmt.Errorf("could not load %s: %s", clip(address, 300), code)
+	}
+	return fmt.Errorf("could not load %s: %s", clip(address, 300), reason)
+}
+
+func (b *Browser) refusal(address string) string {
+	parsed, err := url.Parse(address)
+	if err != nil || b.network.Refusal == nil {
+		return ""
+	}
+	port, err := strconv.Atoi(parsed.Port())
+	if err != nil {
+		if port = 80; parsed.Scheme == "https" {
+			port = 443
+		}
+	}
+	return b.network.Refusal(parsed.Hostname(), port)
+}
+
+// SetContent shows HTML in a blank tab.
+func (t *Tab) SetContent(ctx context.Context, html string) error {
+	if err := t.begin(ctx, 1); err != nil {
+		return err
+	}
+	t.seen = nil
+	return delivered(t.call(ctx, "Page.setDocumentContent", params{"frameId": t.main.id, "html": html}, nil))
+}
+
+// delivered drops the errors that only mean that an input had a drastic effect.
+func delivered(err error) error {
+	if isDialog(err) || movedOn(err) || errors.Is(err, errTabClosed) {
+		return nil
+	}
+	return err
+}
+
+// WaitFor polls a condition on the page until it holds. what ends the sentence "waiting for …".
+func (t *Tab) WaitFor(ctx context.Context, limit time.Duration, what string, holds func() (bool, error)) error {
+	deadline := time.Now().Add(limit)
+	for interval := 20 * time.Millisecond; ; interval = min(2*interval, 100*time.Millisecond) {
+		started := time.Now()
+		met, err := holds()
+		if met && err == nil {
+			return nil
+		}
+		var obstacle error
+		t.browser.locked(func() { obstacle = t.obstacle() })
+		if obstacle != nil || errors.Is(err, errBrowserGone) {
+			return cmp.Or(obstacle, err)
+		}
+		if refusal, ok := errors.AsType[*problem](err); ok && !refusal.retry {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return errors.Join(fmt.Errorf("gave up after %v waiting for %s", limit, what), err)
+		}
+		if err := Sleep(ctx, max(interval, min(time.Since(started), time.Second))); err != nil {
+			return err
+		}
+	}
+}
+
+// HasText reports whether the text is visible in the page or its frames. Letter case matters.
+func (t *Tab) HasText(ctx context.Context, text string) (bool, error) {
+	documents, err := t.documents(ctx)
+	for _, d := range documents {
+		var found bool
+		err := d.run(ctx, operation{Op: "hasText", Args: text}, &found)
+		if found || err != nil && d == documents[0] {
+			return found, err
+		}
+	}
+	return false, err
+}
+
+// Loaded reports whether the page has finished loading.
+func (t *Tab) Loaded() bool {
+	t.browser.mu.Lock()
+	defer t.browser.mu.Unlock()
+	return t.main.destination == "" && !t.main.loading
+}

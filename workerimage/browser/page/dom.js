@@ -1,0 +1,160 @@
+// The flat tree: the DOM as it is drawn, through shadow roots and slots.
+
+/** An element of any kind. DOM typings are too narrow for code that switches on localName.
+ * @typedef {any} El */
+
+/** Closed shadow roots, which the engine finds over CDP. @type {WeakMap<Element, ShadowRoot>} */
+export const closedRoots = new WeakMap();
+
+/** Fields whose value is never shown, even after a "show password" button. @type {WeakSet<Element>} */
+export const concealed = new WeakSet();
+
+/** @type {WeakMap<Element, number>} */
+const ids = new WeakMap();
+/** @type {Map<number, WeakRef<Element>>} */
+const elements = new Map();
+let lastId = 0;
+
+/** A refusal that is worded for the agent. With retry set, waiting may cure it. */
+export class Problem {
+  /** @param {string} message @param {boolean} [retry] */
+  constructor(message, retry) {
+    this.message = message;
+    this.retry = !!retry;
+  }
+}
+
+/** Numbers an element for life. @param {El} el */
+export function idOf(el) {
+  let id = ids.get(el);
+  if (!id) {
+    ids.set(el, (id = ++lastId));
+    elements.set(id, new WeakRef(el));
+    if (id % 50000 === 0) for (const [old, ref] of elements) if (!ref.deref()) elements.delete(old);
+  }
+  return id;
+}
+
+/** @param {number} id @returns {El} */
+export function byId(id) {
+  const ref = elements.get(id);
+  const el = ref && ref.deref();
+  if (!el || !el.isConnected) throw new Problem("stale");
+  return el;
+}
+
+/** Tells the engine of something at once. @param {object} message */
+export function report(message) {
+  const send = /** @type {any} */ (globalThis).computerReport;
+  if (typeof send === "function") send(JSON.stringify(message));
+}
+
+/** @param {El} el @returns {ShadowRoot | undefined} */
+export const shadowOf = el => el.shadowRoot || closedRoots.get(el);
+
+/** Calls visit with each drawn child. @param {El} el @param {(child: El) => void} visit */
+export function eachChild(el, visit) {
+  if (el.localName === "slot" && el.assignedNodes) {
+    const assigned = el.assignedNodes();
+    if (assigned.length) return assigned.forEach(visit);
+  }
+  for (let child = (shadowOf(el) || el).firstChild; child; child = child.nextSibling) visit(child);
+}
+
+/** @param {El} node @returns {El} */
+export function parentOf(node) {
+  if (node.assignedSlot) return node.assignedSlot;
+  const parent = node.parentNode;
+  if (!parent) return null;
+  const closed = closedRoots.get(parent);
+  if (closed) for (const slot of closed.querySelectorAll("slot")) if (slot.assignedNodes().includes(node)) return slot;
+  return parent.nodeType === 1 ? parent : parent.nodeType === 11 ? parent.host : null;
+}
+
+/** The nearest of el and its ancestors that passes. @param {El} el @param {(el: El) => any} test @returns {El} */
+export function closest(el, test) {
+  while (el && !test(el)) el = parentOf(el);
+  return el;
+}
+
+/** @param {El} outer @param {El} inner */
+export const holds = (outer, inner) => !!closest(inner, el => el === outer);
+
+/** querySelectorAll through shadow roots. @param {string} selector @param {El} [root] @param {El[]} [found] */
+export function queryAll(selector, root = document, found = []) {
+  for (const el of root.querySelectorAll(selector)) found.push(el);
+  for (const el of [root, ...root.querySelectorAll("*")]) {
+    const shadow = shadowOf(el);
+    if (shadow) queryAll(selector, shadow, found);
+  }
+  return found;
+}
+
+/** @returns {El} */
+export function focused() {
+  let el = document.activeElement;
+  for (let root; el && (root = shadowOf(el)) && root.activeElement; ) el = root.activeElement;
+  return el;
+}
+
+/** The innermost element that a click at this point reaches. @param {number} x @param {number} y @returns {El} */
+export function elementAt(x, y) {
+  let el = document.elementFromPoint(x, y);
+  for (let root; el && (root = shadowOf(el)); ) {
+    const scope = root;
+    let inner = scope.elementFromPoint(x, y);
+    // Over slotted text the answer is the host, not the element that draws the slot.
+    if (inner === el) inner = scope.elementsFromPoint(x, y).find(other => other.getRootNode() === scope) || null;
+    if (!inner || inner.getRootNode() !== scope) break;
+    el = inner;
+  }
+  return el;
+}
+
+/** @param {El} el @returns {boolean} */
+export function isRendered(el) {
+  if (el.checkVisibility({ visibilityProperty: true })) return true;
+  if (el.localName !== "area" && getComputedStyle(el).display !== "contents") return false;
+  const parent = el.localName === "area" ? imageOf(el) : parentOf(el);
+  return !!parent && isRendered(parent);
+}
+
+/** The image that an area of an image map belongs to. @param {El} area @returns {El} */
+export function imageOf(area) {
+  const map = area.closest("map");
+  return map && area.getRootNode().querySelector(`img[usemap="#${CSS.escape(map.name)}"]`);
+}
+
+/** One line, free of the control characters that mark refs. @param {string} text */
+// eslint-disable-next-line no-control-regex
+export const squeeze = text => text.replace(/[\s\x00-\x1f\x85\u200b]+/g, " ").trim();
+
+/** @param {string} text @param {number} limit */
+export const clip = (text, limit) => (text.length > limit ? text.slice(0, limit).replace(/[\ud800-\udbff]$/, "") + "…" : text);
+
+/** @param {El} el */
+export function isConcealed(el) {
+  if (el.localName === "input" && (el.type === "password" || /-password/.test(el.autocomplete) ||
+    !["", "none"].includes(getComputedStyle(el).getPropertyValue("-webkit-text-security")))) concealed.add(el);
+  return concealed.has(el);
+}
+
+/** Resolves after the next frame's callbacks, or soon if the page draws none. @returns {Promise<void>} */
+export function nextFrame() {
+  return new Promise(resolve => {
+    const timer = setTimeout(resolve, 100);
+    requestAnimationFrame(() => {
+      clearTimeout(timer);
+      nextTask().then(resolve);
+    });
+  });
+}
+
+/** Resolves after the tasks that are already queued. @returns {Promise<void>} */
+export function nextTask() {
+  return new Promise(resolve => {
+    const channel = new MessageChannel();
+    channel.port1.onmessage = () => resolve();
+    channel.port2.postMessage(0);
+  });
+}

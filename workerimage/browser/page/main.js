@@ -1,0 +1,95 @@
+// The operations that the engine calls, in an isolated world that pages cannot see.
+import { Problem, byId, closedRoots, eachChild, focused, idOf, isRendered, nextFrame, nextTask, queryAll, squeeze } from "./dom.js";
+import { labelIndex } from "./aria.js";
+import { outline, suspects } from "./snapshot.js";
+import { aim, aimThrough, boxesOf, disarm, dragWelcome, outOfFrame, watchDrag, watchPresses, wheelPoint } from "./pointer.js";
+import { beginTyping, checkTyped, choose, drawnOption, fieldState, fileInputOf, kindOf, selectOptions, splitContent, watchPasswords } from "./forms.js";
+import { describe, locate } from "./locate.js";
+/** @typedef {import("./dom.js").El} El */
+
+/** The visible text, with that of shadow roots. */
+function visibleText() {
+  let text = document.body ? document.body.innerText : "";
+  /** @param {El} node */
+  const add = node => {
+    if (node.nodeType === 3) text += node.data;
+    else if (node.nodeType === 1 && isRendered(node)) eachChild(node, add);
+  };
+  for (const el of queryAll(":host > *")) {
+    text += " ";
+    add(el);
+  }
+  for (const el of queryAll("*")) {
+    const root = el.shadowRoot || closedRoots.get(el);
+    if (root && isRendered(el)) for (const node of root.childNodes) if (node.nodeType === 3) add(node);
+  }
+  return squeeze(text);
+}
+
+/** Each takes the element that the call names, if any, and its arguments.
+ * @type {Record<string, (el: El, args: any) => any>} */
+const operations = {
+  outline: (el, args) => outline(el || document.body || document.documentElement, args),
+  aim(el, args) {
+    // The options of a drop-down list are drawn outside the page.
+    const select = el.localName === "option" && el.closest("select");
+    if (!select || !args.enabled || select.multiple || select.size > 1) return aim(el, args);
+    choose(select, [el]);
+    return { done: true };
+  },
+  aimThrough,
+  outOfFrame,
+  disarm,
+  watchDrag,
+  dragWelcome,
+  wheelPoint: (_, point) => wheelPoint(point.x < 0 ? { x: innerWidth / 2, y: innerHeight / 2 } : point),
+  beginTyping,
+  checkTyped,
+  splitContent,
+  selectOptions,
+  drawnOption,
+  fieldState,
+  describe,
+  describeAll: (_, ids) => ids.map((/** @type {number} */ id) => { try { return describe(byId(id)); } catch (gone) { return {}; } }),
+  locate: (_, locator) => locate(locator),
+  focus: el => el.focus(),
+  focusedField: () => (focused() && kindOf(focused()) === "text" ? idOf(focused()) : 0),
+  fileInput(el) {
+    const input = fileInputOf(el);
+    if (input && input.matches(":disabled")) throw new Problem("it is disabled");
+    return input ? { id: idOf(input), multiple: input.multiple } : {};
+  },
+  hasText: (_, text) => visibleText().includes(squeeze(text)),
+  corners(el) {
+    if (!isRendered(el) || !boxesOf(el).length) throw new Problem("it is not visible", true);
+    el.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
+    return boxesOf(el).slice(0, 50).flatMap(box => [{ x: box.left, y: box.top }, { x: box.right, y: box.bottom }]);
+  },
+  viewport: () => ({
+    title: squeeze(document.title).slice(0, 300), width: innerWidth, height: innerHeight, visible: !document.hidden, focused: document.hasFocus(),
+    left: screenX + (outerWidth - innerWidth) / 2, top: screenY + outerHeight - innerHeight,
+  }),
+  nothing() {},
+};
+
+/** @param {{op: string, id?: number, args?: any, frames?: number, task?: boolean}} call */
+async function run({ op, id, args, frames = 0, task }) {
+  for (let i = 0; i < frames; i++) await nextFrame();
+  if (task) await nextTask();
+  labelIndex.clear();
+  try {
+    return { value: operations[op](id ? byId(id) : null, args) };
+  } catch (error) {
+    if (error instanceof Problem) return { problem: error.message, retry: error.retry };
+    throw error;
+  } finally {
+    labelIndex.clear();
+  }
+}
+
+const world = /** @type {any} */ (globalThis);
+if (!Object.prototype.hasOwnProperty.call(world, "computerEngine")) {
+  world.computerEngine = { run, byId, suspects, adopt: (/** @type {ShadowRoot} */ root) => void closedRoots.set(root.host, root) };
+  watchPresses();
+  watchPasswords();
+}

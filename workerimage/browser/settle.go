@@ -1,0 +1,279 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+)
+
+// requestGrace is how long a page's request for a navigation or window may take to begin.
+const requestGrace = 500 * time.Millisecond
+
+// action is what the running action has set off.
+type action struct {
+	began           time.Time
+	frames          int // to let pass before reading the page
+	windowsOpened   int
+	popups          []*Tab
+	stayed          bool // a beforeunload dialog was dismissed unasked
+	step            *Step
+	downloaded      bool
+	expectsDownload time.Time // when a navigation ended without a page
+}
+
+// begin starts an action whose effects show within so many frames.
+func (t *Tab) begin(ctx context.Context, frames int) error {
+	if err := t.ready(ctx); err != nil {
+		return err
+	}
+	t.browser.locked(func() { t.beginLocked(frames) })
+	return nil
+}
+
+// beginLocked joins an action that has not settled yet, so that several inputs settle as one.
+func (t *Tab) beginLocked(frames int) {
+	if t.action.began.IsZero() {
+		t.action = action{began: time.Now()}
+	}
+	t.action.frames = max(t.action.frames, frames)
+}
+
+// busy returns until when the action's unfinished effects deserve waiting
+// for. quiet is when the wait for lesser ones, such as requests, ends.
+func (t *Tab) busy(quiet time.Time) (until time.Time, what string) {
+	if t.obstacle() != nil {
+		return until, ""
+	}
+	began, limits := t.action.began, t.browser.limits()
+	wait := func(deadline time.Time, reason string) {
+		if deadline.After(until) {
+			until = deadline
+		}
+		if what == "" {
+			what = reason
+		}
+	}
+	for _, f := range t.frames {
+		if f.requested.After(began) {
+			wait(f.requested.Add(requestGrace), "")
+		}
+		switch {
+		case f.started.Before(began):
+		case f == t.main && f.destination != "":
+			wait(began.Add(limits.Transfer), "The tab is still waiting for "+f.destination+" to answer.")
+		case f == t.main && f.parsing:
+			wait(began.Add(limits.Transfer), "The page is still loading.")
+		case f.destination != "" || f.loading:
+			wait(quiet, "The page is still loading.")
+		}
+	}
+	for _, request := range t.inFlight {
+		if request.began.After(began) && (request.Type == "Fetch" || request.Type == "XHR" || request.Type == "Script") {
+			wait(quiet, "The page is still loading: a request has not finished.")
+		}
+	}
+	if t.action.windowsOpened > len(t.action.popups) {
+		wait(quiet, "")
+	}
+	for _, popup := range t.action.popups {
+		if popup.obstacle() == nil && (popup.main.destination != "" || popup.main.parsing || popup.loads == 0 && popup.url != "about:blank") {
+			wait(quiet, "")
+		}
+	}
+	if t.action.expectsDownload.After(began) {
+		wait(t.action.expectsDownload.Add(limits.Requests), "")
+	}
+	for _, d := range t.browser.downloads {
+		if d.began.After(began) {
+			wait(d.began.Add(limits.Transfer), "")
+		}
+	}
+	return until, what
+}
+
+// Outcome is how a page stands after an action.
+type Outcome struct {
+	// Snapshot is nil if the page cannot be read: see the tab's Info and the browser's notes.
+	Snapshot *Snapshot
+	// Fresh means that the agent has not seen this document, so Added and Removed are empty.
+	Fresh          bool
+	Added, Removed []string
+}
+
+// Settle ends an action. It waits, within limits, for the navigation, requests
+// and downloads that the action started, and compares the page with how the
+// agent last saw it. A page that failed to load is an error.
+func (t *Tab) Settle(ctx context.Context) (*Outcome, error) {
+	b := t.browser
+	op := operation{Args: params{}, Task: true}
+	var loads int
+	b.locked(func() {
+		t.beginLocked(0)
+		op.Frames, loads = t.action.frames, t.loads
+	})
+	defer t.EndAction()
+	quiet := time.Now().Add(b.limits().Requests)
+	giveUp := time.Now().Add(b.limits().Transfer + b.limits().Requests)
+	var snapshot *Snapshot
+	var unfinished string
+	var readErr error
+	for read := false; ; read = true {
+		waited, err := t.waitForEffects(ctx, &quiet, &loads, &unfinished)
+		if err != nil {
+			return nil, err
+		}
+		if read && !waited && (readErr == nil || time.Now().After(giveUp)) {
+			break
+		}
+		if waited && op.Frames == 0 && t.seen != nil && read {
+			op.Frames = 1
+		}
+		var d *document
+		if d, readErr = t.main.document(ctx, b.limits().Answer); readErr == nil {
+			snapshot, readErr = d.outline(ctx, op, 0)
+		}
+		if readErr != nil {
+			snapshot = nil
+			held := false
+			b.locked(func() { held = t.main.destination != "" })
+			if !movedOn(readErr) || held && unfinished != "" || pause(ctx, 2*time.Millisecond) != nil {
+				break
+			}
+		} else if time.Now().After(giveUp) {
+			break
+		}
+	}
+	return t.conclude(snapshot, unfinished, readErr)
+}
+
+// waitForEffects reports whether there was anything to wait for.
+func (t *Tab) waitForEffects(ctx context.Context, quiet *time.Time, loads *int, unfinished *string) (waited bool, err error) {
+	b := t.browser
+	for {
+		var until time.Time
+		look := func() time.Time {
+			if t.loads != *loads { // a new page gets its own time for requests
+				*loads, *quiet = t.loads, time.Now().Add(b.limits().Requests)
+			}
+			var next time.Time
+			next, *unfinished = t.busy(*quiet)
+			return next
+		}
+		b.locked(func() { until = look() })
+		if !until.After(time.Now()) {
+			return waited, nil
+		}
+		err := b.waitUntil(ctx, time.Until(until), func() bool { return !look().Equal(until) })
+		if errors.Is(err, ErrYielded) {
+			return false, nil
+		}
+		if err != nil && !errors.Is(err, errTimeout) {
+			return waited, err
+		}
+		waited = true
+	}
+}
+
+// EndAction forgets an action without waiting for its effects. Call it in place of Settle after a failure.
+func (t *Tab) EndAction() { t.browser.locked(func() { t.action = action{} }) }
+
+func (t *Tab) conclude(snapshot *Snapshot, unfinished string, readErr error) (*Outcome, error) {
+	b := t.browser
+	var failure *Request
+	var step *Step
+	b.locked(func() {
+		step = t.action.step
+		if t.failure != nil && t.failure.began.After(t.action.began) {
+			failure = t.failure
+		} else if t.main.started.After(t.action.began) && t.status >= 400 {
+			b.note("The server answered with HTTP status %d.", t.status)
+		}
+		if unfinished != "" {
+			b.note("%s", unfinished)
+		} else if errors.Is(readErr, errFrozen) {
+			b.note("Afterwards, %v.", readErr)
+		}
+	})
+	switch {
+	case failure != nil:
+		return nil, t.loadError(failure.URL, failure.Failure)
+	case readErr != nil && !movedOn(readErr) && !isDialog(readErr) && !errors.Is(readErr, errFrozen) && !errors.Is(readErr, errTabClosed):
+		return nil, readErr
+	}
+	t.record(step)
+	outcome := &Outcome{Snapshot: snapshot}
+	if snapshot == nil {
+		return outcome, nil
+	}
+	if outcome.Fresh = t.seen == nil || t.seen.doc != snapshot.doc; !outcome.Fresh {
+		outcome.Added, outcome.Removed = changedLines(t.seen.Text, snapshot.Text)
+	}
+	t.seen = snapshot
+	return outcome, nil
+}
+
+// changedLines returns the lines that are new, changed or moved, and those of elements that are gone.
+func changedLines(before, after string) (added, removed []string) {
+	if before == after {
+		return nil, nil
+	}
+	lines := func(text string) []string {
+		return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
+	}
+	old, now := lines(before), lines(after)
+	// Losing the focus is no news.
+	plain := func(line string) string { return strings.Replace(line, " [active]", "", 1) }
+	same := func(was, is string) bool { return was == is || plain(was) == is }
+	for len(old) > 0 && len(now) > 0 && same(old[0], now[0]) {
+		old, now = old[1:], now[1:]
+	}
+	for len(old) > 0 && len(now) > 0 && same(old[len(old)-1], now[len(now)-1]) {
+		old, now = old[:len(old)-1], now[:len(now)-1]
+	}
+	positions := map[string][]int{}
+	for i, line := range old {
+		positions[plain(line)] = append(positions[plain(line)], i)
+	}
+	kept := make([]bool, len(old))
+	present := map[string]bool{}
+	last, reordered := -1, false
+	for _, line := range now {
+		present[refIn(line)] = true
+		at := positions[plain(line)]
+		if len(at) > 0 {
+			positions[plain(line)], kept[at[0]] = at[1:], true
+			if refIn(line) != "" {
+				reordered, last = reordered || at[0] < last, at[0]
+			}
+		}
+		if len(at) == 0 || !same(old[at[0]], line) {
+			added = append(added, line)
+		}
+	}
+	for i, line := range old {
+		if ref := refIn(line); !kept[i] && (ref == "" || !present[ref]) {
+			removed = append(removed, strings.TrimSpace(strings.Replace(plain(line), ref, "", 1)))
+		}
+	}
+	if reordered || len(added)+len(removed) == 0 {
+		added = slices.Clone(now)
+	}
+	return added, removed
+}
+
+// refIn returns a line's " [ref=e1]", or "".
+func refIn(line string) string {
+	start := strings.Index(line, " [ref=")
+	if start < 0 {
+		return ""
+	}
+	return line[start : start+strings.IndexByte(line[start:], ']')+1]
+}
+
+// Acting reports whether an action has begun and not yet been settled or ended.
+func (t *Tab) Acting() (acting bool) {
+	t.browser.locked(func() { acting = !t.action.began.IsZero() })
+	return acting
+}

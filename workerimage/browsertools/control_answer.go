@@ -1,0 +1,210 @@
+package browsertools
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/caddy-computers/caddy-computers/workerimage/browser"
+)
+
+// outlineLine splits a snapshot's line into role, quoted name, states, ref, and the rest.
+var outlineLine = regexp.MustCompile(`^ *- ([a-z]+)(?: ("(?:[^"\\]|\\.)*"))?(?:( \[.*?)?? \[ref=(e\d+)\])?(.*)$`)
+
+var (
+	controlRole   = regexp.MustCompile(`^(button|checkbox|combobox|link|listbox|menuitem\w*|option|radio|searchbox|slider|spinbutton|switch|tab|textbox|treeitem)$`)
+	actableStates = regexp.MustCompile(`\[(cursor=|draggable)`)
+)
+
+// item is a line of a snapshot.
+type item struct{ ref, role, name, detail string }
+
+func outlineItems(text string, interactive bool, depth int) (items []item) {
+	for line := range strings.SplitSeq(text, "\n") {
+		match := outlineLine.FindStringSubmatch(line)
+		if match == nil || indentOf(line) >= depth {
+			continue
+		}
+		it := item{role: match[1], ref: match[4]}
+		_ = json.Unmarshal([]byte(match[2]), &it.name) // absent for a nameless element
+		rest := strings.TrimSuffix(match[5], ":")
+		if content, ok := strings.CutPrefix(rest, ": "); ok && it.name == "" && !controlRole.MatchString(it.role) {
+			it.name, rest = content, ""
+		} else if ok {
+			rest = " = " + content
+		}
+		it.detail = match[3] + rest
+		if interactive {
+			it.name = cut(it.name, 140)
+		}
+		if !interactive || it.role == "note" || it.ref != "" && (controlRole.MatchString(it.role) || actableStates.MatchString(match[3])) {
+			items = append(items, it)
+		}
+	}
+	return items
+}
+
+func orDefault(value *int, fallback int) int {
+	if value == nil {
+		return fallback
+	}
+	return *value
+}
+
+func (r *request) controlSnapshot(ctx context.Context, a *controlArguments, answer fields) error {
+	const unlimited = 1 << 30
+	limit, depth, maxChars := orDefault(a.Limit, 200), orDefault(a.Depth, 12), orDefault(a.MaxChars, 12000)
+	if a.Offset < 0 {
+		return errors.New("offset cannot be negative")
+	}
+	if limit <= 0 || a.Limit == nil && a.Filename != "" {
+		limit = unlimited
+	}
+	if depth <= 0 {
+		depth = unlimited
+	}
+	if maxChars <= 0 || a.MaxChars == nil && (a.Mode == "efficient" || a.Filename != "") {
+		maxChars = unlimited
+	}
+	format := cmp.Or(a.SnapshotFormat, "ai")
+	if a.Filename == "" { // the answer also holds refs, and must be cut where paging can go on
+		maxChars = min(maxChars, r.replyChars()/2)
+		limit = min(limit, max(1, r.replyChars()/map[string]int{"ai": 60, "aria": 190}[format]))
+	}
+	root, err := r.optional(ctx, a.Selector, true)
+	if err != nil {
+		return err
+	}
+	snapshot, err := r.tab.Snapshot(ctx, browser.SnapshotOptions{Root: root})
+	if err != nil {
+		return err
+	}
+	interactive := a.Interactive == nil || *a.Interactive
+	all := outlineItems(r.mask(snapshot.Text), interactive, depth)
+	items := all[min(a.Offset, len(all)):min(a.Offset+limit, len(all))]
+
+	info := r.tab.Info()
+	lines := []string{"URL: " + cut(r.mask(info.URL), 500), "Title: " + info.Title}
+	if !a.Compact {
+		lines = append(lines, "Elements:")
+	}
+	room, refs := maxChars-len(strings.Join(lines, "\n")), []string{}
+	for i, it := range items {
+		line := when(it.ref != "", "["+it.ref+"] ") + it.role + ": " + it.name + it.detail
+		if room -= len(line) + 1; room < 0 && i > 0 && format == "ai" {
+			items = items[:i]
+			break
+		}
+		if lines = append(lines, line); it.ref != "" {
+			refs = append(refs, it.ref)
+		}
+	}
+	if next := a.Offset + len(items); next < len(all) {
+		answer["truncated"] = true
+		answer["more"] = fmt.Sprintf("Cut after element %d of %d. Go on with offset=%d, narrow with selector, or save the whole with filename.", next, len(all), next)
+	}
+	r.addPage(answer)
+	answer["format"], answer["count"], answer["interactive"], answer["mode"], answer["refs"] = format, len(items), interactive, orNull(a.Mode), refs
+	if format == "ai" {
+		answer["snapshot"] = cut(strings.Join(lines, "\n"), maxChars)
+		return nil
+	}
+	elements := []fields{}
+	descriptions := r.tab.DescribeRefs(ctx, refs)
+	for _, it := range items {
+		d := descriptions[it.ref]
+		elements = append(elements, fields{"ref": orNull(it.ref), "role": it.role, "name": it.name, "selector": orNull(d.Selector), "tag": orNull(d.Tag), "type": orNull(d.Type)})
+	}
+	answer["elements"] = elements
+	return nil
+}
+
+// maskValue masks every string of an answer, so that masking cannot break its JSON.
+func (r *request) maskValue(value any) any {
+	switch v := value.(type) {
+	case string:
+		return r.mask(v)
+	case *string:
+		if v != nil {
+			return r.mask(*v)
+		}
+	case json.RawMessage:
+		if masked := r.mask(string(v)); json.Valid([]byte(masked)) {
+			return json.RawMessage(masked)
+		} else if len(v) > 0 {
+			return masked
+		}
+	case []string:
+		for i := range v {
+			v[i] = r.mask(v[i])
+		}
+	case []fields:
+		for _, inner := range v {
+			r.maskValue(inner)
+		}
+	case fields:
+		for key, inner := range v {
+			v[key] = r.maskValue(inner)
+		}
+	}
+	return value
+}
+
+// encodeAnswer masks an answer, saves it if asked to, and shrinks it until it fits, keeping it JSON.
+func (r *request) encodeAnswer(a *controlArguments, answer fields, notice string) (string, error) {
+	r.maskValue(answer)
+	if _, saved := answer["path"]; a.Filename != "" && !saved {
+		content := encodeJSON(answer)
+		for _, key := range []string{"snapshot", "elements", "entries", "result"} {
+			if value, ok := answer[key]; ok {
+				if content, ok = value.(string); !ok {
+					content = encodeJSON(value)
+				}
+				delete(answer, key)
+				delete(answer, "refs")
+			}
+		}
+		path, err := r.workspace.saveBytes(a.Filename, []byte(content))
+		if err != nil {
+			return "", err
+		}
+		answer["path"] = path
+	}
+	start := "{"
+	if notice != "" {
+		start = `{"notice":` + encodeJSON(notice) + ","
+	}
+	for range 64 {
+		if text := start + encodeJSON(answer)[1:]; len(text) <= r.replyChars() {
+			return text, nil
+		}
+		halveLargest(answer)
+		answer["truncated"], answer["more"] = true, "The answer was cut to fit. Ask for less, or pass filename to save the whole."
+	}
+	return "", errors.New("the answer does not fit in a reply; pass filename to save it")
+}
+
+func halveLargest(answer fields) {
+	var largest, encoded string
+	for key, value := range answer {
+		if text := encodeJSON(value); len(text) > len(encoded) && key != "more" {
+			largest, encoded = key, text
+		}
+	}
+	switch value := answer[largest].(type) {
+	case string:
+		answer[largest] = cut(value, len(value)/2)
+	case []string:
+		answer[largest] = value[:len(value)/2]
+	case []fields:
+		if answer[largest] = value[:len(value)/2]; largest == "entries" { // the latest matter most
+			answer[largest] = value[(len(value)+1)/2:]
+		}
+	default:
+		answer[largest] = cut(encoded, len(encoded)/2)
+	}
+}
