@@ -11,6 +11,7 @@ import (
 )
 
 //go:generate go run ./generate profile.json
+//go:generate go run ./generate ../deploy/helm/files/seccomp.json
 
 //go:embed profile.json
 var profile string

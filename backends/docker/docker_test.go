@@ -285,3 +285,18 @@ func TestRevisionFollowsTheImagesContentAndTheSettings(t *testing.T) {
 		t.Error("a new image under the same tag does not change the revision")
 	}
 }
+
+func TestFilesStayReadableWhenTheUserChanges(t *testing.T) {
+	spec := newSpec(t)
+	for i, user := range []string{"", "2000", "3000"} {
+		backend := newBackend(t, Config{User: user}, echoAgent)
+		start(t, backend, spec)
+		got := shell(t, spec, "umask 077; mkdir -p /computer/private; echo >> /computer/private/starts; wc -l < /computer/private/starts")
+		if err := backend.Stop(t.Context(), spec.Name); err != nil || got != fmt.Sprint(i+1) {
+			t.Fatalf("user %q read %s lines; Stop: %v", user, got, err)
+		}
+		if user == "2000" {
+			dockertest.Run(t, "rm", spec.Name)
+		}
+	}
+}

@@ -13,6 +13,8 @@ const (
 	labelUser     = "caddy-computers.user"
 	labelAgent    = "caddy-computers.agent"
 	labelRevision = "caddy-computers.revision"
+	// labelAccount is the uid:gid that a volume was made for.
+	labelAccount = "caddy-computers.account"
 )
 
 func labelsOf(identity backends.Identity) map[string]string {

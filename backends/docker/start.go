@@ -74,27 +74,35 @@ func (b *Backend) tryStart(ctx context.Context, engine *client.Client, spec back
 	case found.State.Status == container.StateCreated && found.State.Error == "" && found.Config.Labels[labelRevision] == spec.Revision:
 		// Its creator is about to start it, or died first. Starting twice is harmless.
 		return run(ctx, engine, found.ID, spec.Revision)
-	default:
-		// Without Force, the engine refuses if it has been started meanwhile.
-		if err := engine.ContainerRemove(ctx, found.ID, container.RemoveOptions{RemoveVolumes: true}); err != nil {
-			return nil, raced(err, errdefs.IsConflict, errdefs.IsNotFound)
-		}
 	}
-	id, err := b.create(ctx, engine, spec)
+	id, err := b.replace(ctx, engine, spec, found)
 	if err != nil {
 		return nil, err
 	}
 	return run(ctx, engine, id, spec.Revision)
 }
 
-func (b *Backend) create(ctx context.Context, engine *client.Client, spec backends.Spec) (string, error) {
+// replace creates a computer's container in place of the old one, if it has one.
+func (b *Backend) replace(ctx context.Context, engine *client.Client, spec backends.Spec, old *container.InspectResponse) (string, error) {
 	if _, err := b.imageID(ctx, engine); err != nil {
 		return "", err
 	}
 	user := b.config.account(spec)
-	storage, err := b.storage.prepare(ctx, engine, spec.Identity, user)
+	storage, owner, err := b.storage.prepare(ctx, engine, spec.Identity, user)
+	if old != nil {
+		owner = old.Config.User
+	}
+	if err == nil && owner != user.String() {
+		err = b.handOver(ctx, engine, storage, user)
+	}
 	if err != nil {
 		return "", &backends.StartError{Summary: "the computer's storage could not be prepared", Cause: err}
+	}
+	if old != nil {
+		// Without Force, the engine refuses if it has been started meanwhile.
+		if err := engine.ContainerRemove(ctx, old.ID, container.RemoveOptions{RemoveVolumes: true}); err != nil {
+			return "", raced(err, errdefs.IsConflict, errdefs.IsNotFound)
+		}
 	}
 	created, err := engine.ContainerCreate(ctx, b.config.container(spec, user), b.config.hostConfig(spec, user, storage), nil, nil, spec.Name)
 	if err != nil && !errdefs.IsConflict(err) {

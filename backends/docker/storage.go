@@ -20,8 +20,9 @@ import (
 
 // storage keeps what outlives a worker.
 type storage interface {
-	// prepare creates a computer's storage if need be, and says how to mount it.
-	prepare(ctx context.Context, engine *client.Client, identity backends.Identity, user account) (mount.Mount, error)
+	// prepare creates a computer's storage if need be, and says how to mount it
+	// and, if it can, which uid:gid it was made for.
+	prepare(ctx context.Context, engine *client.Client, identity backends.Identity, user account) (m mount.Mount, owner string, err error)
 	remove(ctx context.Context, engine *client.Client, name string) error
 	list(ctx context.Context, engine *client.Client, instance string) ([]backends.Identity, error)
 }
@@ -29,17 +30,19 @@ type storage interface {
 // volumes gives each computer a volume of its own name.
 type volumes struct{}
 
-func (volumes) prepare(ctx context.Context, engine *client.Client, identity backends.Identity, _ account) (mount.Mount, error) {
+func (volumes) prepare(ctx context.Context, engine *client.Client, identity backends.Identity, user account) (mount.Mount, string, error) {
+	labels := labelsOf(identity)
+	labels[labelAccount] = user.String()
 	// Creating a volume that exists returns it unchanged.
-	found, err := engine.VolumeCreate(ctx, volume.CreateOptions{Name: identity.Name, Labels: labelsOf(identity)})
+	found, err := engine.VolumeCreate(ctx, volume.CreateOptions{Name: identity.Name, Labels: labels})
 	if err == nil && !isOurs(found.Labels, identity.Name) {
 		err = fmt.Errorf("the volume %s %w", identity.Name, errForeign)
 	}
 	return mount.Mount{
 		Type: mount.TypeVolume, Source: identity.Name, Target: contract.StorageDir,
 		// If it is deleted just now, the engine makes it again, and it must still be ours.
-		VolumeOptions: &mount.VolumeOptions{Labels: labelsOf(identity)},
-	}, err
+		VolumeOptions: &mount.VolumeOptions{Labels: labels},
+	}, found.Labels[labelAccount], err
 }
 
 func (volumes) remove(ctx context.Context, engine *client.Client, name string) error {
@@ -77,22 +80,26 @@ type record struct {
 	backends.Identity
 }
 
-func (f folders) prepare(_ context.Context, _ *client.Client, identity backends.Identity, user account) (mount.Mount, error) {
+func (f folders) prepare(_ context.Context, _ *client.Client, identity backends.Identity, user account) (mount.Mount, string, error) {
 	dir := filepath.Join(f.root, identity.Name)
 	storage := filepath.Join(dir, storageFolder)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return mount.Mount{}, err
+		return mount.Mount{}, "", err
 	}
 	if err := writeRecord(dir, identity); err != nil {
-		return mount.Mount{}, err
+		return mount.Mount{}, "", err
 	}
 	// The engine would make the workspace as root, to mount something on it.
 	for _, folder := range []string{storage, filepath.Join(storage, filepath.Base(contract.WorkspaceDir))} {
 		if err := makeFolderFor(user, folder); err != nil {
-			return mount.Mount{}, err
+			return mount.Mount{}, "", err
 		}
 	}
-	return mount.Mount{Type: mount.TypeBind, Source: storage, Target: contract.StorageDir}, nil
+	owner, known := ownerOf(storage)
+	if !known || owner.uid == user.uid {
+		owner = user
+	}
+	return mount.Mount{Type: mount.TypeBind, Source: storage, Target: contract.StorageDir}, owner.String(), nil
 }
 
 // makeFolderFor leaves alone whatever is already there, which the worker controls.

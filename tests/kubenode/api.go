@@ -313,6 +313,13 @@ func (a *api) Calls() []string {
 	return slices.Sorted(maps.Keys(a.used))
 }
 
+// ForgetCalls empties Calls.
+func (a *api) ForgetCalls() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	clear(a.used)
+}
+
 // Fail answers the next calls of one kind, such as "create pods", with these errors.
 func (a *api) Fail(call string, faults ...error) {
 	a.mu.Lock()

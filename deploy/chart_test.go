@@ -1,0 +1,194 @@
+package deploy_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/caddy-computers/caddy-computers/backends"
+	"github.com/caddy-computers/caddy-computers/backends/kubernetes"
+	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/internal/dockertest"
+	"github.com/caddy-computers/caddy-computers/internal/testenv"
+	"github.com/caddy-computers/caddy-computers/seccomp"
+	"github.com/caddy-computers/caddy-computers/tests/kubenode"
+)
+
+const name = "demo-computers"
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func everything(t *testing.T) string {
+	values, err := os.ReadFile("testdata/everything.yaml")
+	must(t, err)
+	return string(values)
+}
+
+func TestChartLintsAndItsPodsAreRestricted(t *testing.T) {
+	for _, values := range []string{"", everything(t), "{seccompInstaller: {enabled: false}, networkPolicy: {enabled: false}}"} {
+		if output, complaint, err := kubenode.Helm(t, values, "lint", "--strict"); err != nil {
+			t.Fatal(output, complaint)
+		}
+		objects := kubenode.Chart(t, values)
+		gateway := kubenode.Find[*appsv1.Deployment](t, objects, name).Spec.Template
+		test := kubenode.Find[*corev1.Pod](t, objects, name+"-test")
+		must(t, errors.Join(kubenode.Restricted(&gateway.ObjectMeta, &gateway.Spec), kubenode.Restricted(&test.ObjectMeta, &test.Spec)))
+		service := labels.SelectorFromSet(kubenode.Find[*corev1.Service](t, objects, name).Spec.Selector)
+		if !service.Matches(labels.Set(gateway.Labels)) || service.Matches(labels.Set(test.Labels)) {
+			t.Errorf("the Service selects %s", service)
+		}
+	}
+}
+
+func TestBadValuesAreRefused(t *testing.T) {
+	for values, want := range map[string]string{
+		"replica: 2":               "replica",
+		"ingress: {enabled: true}": "set ingress.host",
+		"workers: {seccompProfile: {type: Unconfined}}":                      "RuntimeDefault",
+		"workers: {seccompProfile: {type: Localhost, localhostProfile: /p}}": "localhostProfile",
+		"workers: {env: {A: 'b`'}}":                                          "remove the backtick",
+	} {
+		if _, complaint, err := kubenode.Helm(t, values, "template", "demo"); err == nil || !strings.Contains(complaint, want) {
+			t.Errorf("%s: got %v, %s; want %q", values, err, complaint, want)
+		}
+	}
+}
+
+func TestSigningKeySurvivesAnUpgrade(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		switch r.URL.Path {
+		case "/api/v1":
+			fmt.Fprint(w, `{"groupVersion": "v1", "resources": [{"name": "secrets", "kind": "Secret", "namespaced": true}]}`)
+		case "/api/v1/namespaces/" + kubenode.Namespace + "/secrets/" + name:
+			fmt.Fprint(w, `{"apiVersion": "v1", "kind": "Secret", "data": {"signing-key": "a2VwdA=="}}`)
+		default:
+			http.NotFound(w, r)
+		}
+	}))
+	defer server.Close()
+	key := func(args ...string) string {
+		return string(kubenode.Find[*corev1.Secret](t, kubenode.Chart(t, "", args...), name).Data["signing-key"])
+	}
+	if first, second := key(), key(); first == second || len(first) < 32 {
+		t.Errorf("two installations got the keys %q and %q", first, second)
+	}
+	if kept := key("--dry-run=server", "--kube-apiserver", server.URL, "--kubeconfig", os.DevNull); kept != "kept" {
+		t.Errorf("an upgrade got the key %q", kept)
+	}
+}
+
+func TestInstallerWritesTheProfileThatTheGatewaySelects(t *testing.T) {
+	objects := kubenode.Chart(t, "")
+	if caddyfile := kubenode.Find[*corev1.ConfigMap](t, objects, name).Data["Caddyfile"]; !strings.Contains(caddyfile, "seccomp_profile Localhost "+kubenode.SeccompProfile()+"\n") {
+		t.Fatalf("the chart's profile is stale; run `go generate ./seccomp`:\n%s", caddyfile)
+	}
+	installer := kubenode.Find[*appsv1.DaemonSet](t, objects, name+"-seccomp")
+	kubenode.Find[*corev1.Namespace](t, objects, installer.Namespace)
+	pod := installer.Spec.Template.Spec
+	if installer.Namespace == kubenode.Namespace || pod.Volumes[1].HostPath.Path != "/var/lib/kubelet/seccomp/profiles" {
+		t.Errorf("it runs in %s and writes to %s", installer.Namespace, pod.Volumes[1].HostPath.Path)
+	}
+
+	source := filepath.Join(t.TempDir(), "profile")
+	must(t, os.Mkdir(source, 0o755))
+	for file, content := range kubenode.Find[*corev1.ConfigMap](t, objects, name+"-seccomp").BinaryData {
+		must(t, errors.Join(os.WriteFile(filepath.Join(source, file), content, 0o644), os.Chmod(filepath.Join(source, file), 0o644)))
+	}
+	must(t, os.Chmod(source, 0o755))
+	install := pod.InitContainers[0]
+	installed := dockertest.Run(t, append([]string{
+		"run", "--rm", "--network=none", "--read-only", "--cap-drop=ALL", fmt.Sprint("--user=", *install.SecurityContext.RunAsUser),
+		"--volume", source + ":" + install.VolumeMounts[0].MountPath + ":ro", "--tmpfs", install.VolumeMounts[1].MountPath + ":mode=755",
+		dockertest.StandInImage(t, `"$@" && cat /profiles/`+seccomp.FileName()),
+	}, install.Command...)...)
+	if installed != string(bytes.TrimSpace(seccomp.Profile())) {
+		t.Error("the installed profile differs")
+	}
+}
+
+func TestWorkersAcceptOnlyTheGatewayAndReachOnlyPublicAddresses(t *testing.T) {
+	objects := kubenode.Chart(t, everything(t))
+	policy := kubenode.Find[*networkingv1.NetworkPolicy](t, objects, name).Spec
+	if len(policy.PolicyTypes) != 2 || len(policy.Ingress) != 1 || len(policy.Ingress[0].From) != 1 || policy.Ingress[0].Ports[0].Port.IntValue() != contract.LinkPort {
+		t.Fatalf("ingress: %+v", policy)
+	}
+	admitted := labels.SelectorFromSet(policy.Ingress[0].From[0].PodSelector.MatchLabels)
+	if !admitted.Matches(labels.Set(kubenode.Find[*appsv1.Deployment](t, objects, name).Spec.Template.Labels)) || admitted.Matches(labels.Set(policy.PodSelector.MatchLabels)) {
+		t.Errorf("workers admit %s", admitted)
+	}
+	for text, want := range map[string]bool{
+		"8.8.8.8": true, "2606:4700::1": true,
+		"10.96.0.1": false, "172.18.0.2": false, "192.168.1.1": false, "100.100.100.200": false, "169.254.169.254": false,
+		"168.63.129.16": false, "192.0.0.192": false, "fd00:ec2::254": false, "34.118.224.1": false, "2600:1900::1": false,
+	} {
+		address, allowed := netip.MustParseAddr(text), false
+		holds := func(cidr string) bool { return netip.MustParsePrefix(cidr).Contains(address) }
+		for _, peer := range policy.Egress[0].To {
+			allowed = allowed || holds(peer.IPBlock.CIDR) && !slices.ContainsFunc(peer.IPBlock.Except, holds)
+			for _, exception := range peer.IPBlock.Except {
+				if !netip.MustParsePrefix(peer.IPBlock.CIDR).Contains(netip.MustParsePrefix(exception).Addr()) {
+					t.Fatalf("an API server refuses %s as an exception to %s", exception, peer.IPBlock.CIDR)
+				}
+			}
+		}
+		if allowed != want {
+			t.Errorf("%s allowed: %v", text, allowed)
+		}
+	}
+}
+
+func TestRoleGrantsExactlyWhatTheBackendUses(t *testing.T) {
+	for _, shared := range []string{"", "all"} {
+		node := kubenode.Start(t)
+		if shared != "" {
+			_, err := node.Client.PersistentVolumeClaims(kubenode.Namespace).Create(t.Context(),
+				&corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: shared}}, metav1.CreateOptions{})
+			must(t, err)
+			node.ForgetCalls()
+		}
+		backend, err := kubernetes.New(kubernetes.Config{
+			Image: dockertest.StandInImage(t, "trap exit TERM; python3 -m http.server 8766 & wait"), Kubeconfig: node.Kubeconfig, SharedClaim: shared,
+		})
+		must(t, err)
+		spec := backends.Spec{Identity: backends.Identity{Name: "computer-" + strings.Repeat("a", 32), Instance: "test"}}
+		backend.Check(t.Context())
+		worker, err := backend.Start(t.Context(), spec)
+		must(t, err)
+		worker.Stream.Close()
+		_, err = backend.List(t.Context(), spec.Instance)
+		must(t, errors.Join(err, backend.Stop(t.Context(), spec.Name), backend.Delete(t.Context(), spec.Name)))
+		testenv.Eventually(t, "the informer watches", func() bool { return slices.Contains(node.Calls(), "watch pods") })
+		backend.Close()
+
+		var granted []string
+		for _, rule := range kubenode.Find[*rbacv1.Role](t, kubenode.Chart(t, fmt.Sprintf("workers: {storage: {sharedClaim: %q}}", shared)), name).Rules {
+			for _, verb := range rule.Verbs {
+				granted = append(granted, verb+" "+strings.Join(rule.Resources, ","))
+			}
+		}
+		if slices.Sort(granted); !slices.Equal(granted, node.Calls()) {
+			t.Errorf("shared claim %q:\ngranted %q\nused    %q", shared, granted, node.Calls())
+		}
+	}
+}
