@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/idna"
 )
@@ -41,7 +42,7 @@ func parseHost(text string) (hostID, error) {
 	}
 	name, err := browserIDNA.ToASCII(text)
 	name = strings.TrimRight(name, ".")
-	if err != nil || len(name) > maxNameLength {
+	if err != nil || !utf8.ValidString(text) || len(name) > maxNameLength {
 		return hostID{}, errors.New("it is not a valid domain name")
 	}
 	labels := strings.Split(name, ".")

@@ -79,7 +79,7 @@ func TestValidate(t *testing.T) {
 }
 
 func FuzzHost(f *testing.F) {
-	for _, seed := range []string{"Bücher.example.", "0x7f.1", "[::ffff:1.2.3.4]", "*.a:80", "10.0.0.0/8:1", "http://a:b@c:1"} {
+	for _, seed := range []string{"Bücher.example.", "0\xbc0", "0x7f.1", "[::ffff:1.2.3.4]", "*.a:80", "10.0.0.0/8:1", "http://a:b@c:1"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

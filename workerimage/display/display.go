@@ -141,6 +141,11 @@ func (d *Display) startXvnc(ctx context.Context) error {
 		return err
 	}
 	defer ready.Close()
+	// GLX makes Xvnc load a software renderer at its start. Chromium brings its own.
+	glx := "-extension"
+	if d.options.ForApp {
+		glx = "+extension"
+	}
 	err = d.spawn(readyWriter, "Xvnc",
 		"-displayfd", "3", "-noreset", "-depth", "24", "-dpi", "96", "-s", "0",
 		"-geometry", fmt.Sprintf("%dx%d", d.options.Width, d.options.Height),
@@ -148,8 +153,7 @@ func (d *Display) startXvnc(ctx context.Context) error {
 		"-nolisten", "tcp", "-nolisten", "unix", "-auth", d.path(cookieFile),
 		// Any process of this user could read the pixels in shared memory.
 		"-extension", "MIT-SHM",
-		// GLX loads a software renderer, which is most of Xvnc's start and memory.
-		"-extension", "GLX",
+		glx, "GLX",
 		// The path is relative, so that a long Dir does not overflow a socket address.
 		"-rfbport", "-1", "-rfbunixpath", vncSocket,
 		"-SecurityTypes", "VncAuth", "-PasswordFile", d.path(passwordFile),

@@ -111,10 +111,9 @@ func TestOnlySecretsOpenTheDisplay(t *testing.T) {
 }
 
 func TestXvncListensOnNothingElse(t *testing.T) {
+	start(t, Options{})
 	d := start(t, Options{ForApp: true})
 	descriptors, err := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", d.children[0].cmd.Process.Pid))
-	must(t, err)
-	table, err := os.ReadFile("/proc/net/unix")
 	must(t, err)
 	sockets := 0
 	for _, descriptor := range descriptors {
@@ -126,10 +125,11 @@ func TestXvncListensOnNothingElse(t *testing.T) {
 		sockets++
 		// The kernel may skip a row while other processes change the table.
 		testenv.Eventually(t, "socket "+inode+" is the abstract X socket or the VNC socket", func() bool {
-			table, _ = os.ReadFile("/proc/net/unix")
+			table, _ := os.ReadFile("/proc/net/unix")
 			now, _ := os.Readlink(descriptor)
-			return now != target || strings.Contains(string(table), " "+inode+" "+abstractSocket(d.number)+"\n") ||
-				strings.Contains(string(table), " "+inode+" "+vncSocket+"\n")
+			has := func(name string) bool { return strings.Contains(string(table), " "+inode+name+"\n") }
+			// Xvnc keeps a nameless socket for each display number that it found taken.
+			return now != target || has(" "+abstractSocket(d.number)) || has(" "+vncSocket) || has("")
 		})
 	}
 	if sockets < 2 {

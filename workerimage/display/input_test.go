@@ -167,8 +167,9 @@ func TestMarker(t *testing.T) {
 		t.Errorf("under the marker, the screenshot has %06x", color)
 	}
 	d.HideMarker()
-	if !viewerSees(0x00ff00) {
-		t.Error("the marker is still there")
+	attributes, err := xproto.GetWindowAttributes(d.x.Conn, d.marker.pointer.outline).Reply()
+	if err != nil || attributes.MapState != xproto.MapStateUnmapped {
+		t.Errorf("the marker is still there (%v)", err)
 	}
 	show()
 	testenv.Eventually(t, "the marker hides by itself", func() bool { return viewerSees(0x00ff00) })

@@ -38,7 +38,7 @@ var keysymsByName = func() map[string]xproto.Keysym {
 		0xff95: "kphome", 0xff96: "kpleft", 0xff97: "kpup", 0xff98: "kpright", 0xff99: "kpdown",
 		0xff9a: "kpprior kppageup", 0xff9b: "kpnext kppagedown", 0xff9c: "kpend", 0xff9e: "kpinsert", 0xff9f: "kpdelete",
 		keyShift: "shift shiftl shiftleft", 0xffe2: "shiftr shiftright", keyCapsLock: "capslock",
-		0xffe3: "control ctrl controll controlleft controlormeta", 0xffe4: "controlr controlright",
+		0xffe3: "control ctrl control_l controlleft controlormeta", 0xffe4: "control_r controlright",
 		0xffe7: "metal", 0xffe8: "metar", 0xffe9: "alt option altl altleft", 0xffea: "altr altright",
 		0xffeb: "meta super cmd command win superl metaleft", 0xffec: "superr metaright", 0xfe03: "altgraph altgr isolevel3shift",
 		' ': "space spacebar", '!': "exclam", '"': "quotedbl", '#': "numbersign", '$': "dollar", '%': "percent", '&': "ampersand",
@@ -48,7 +48,7 @@ var keysymsByName = func() map[string]xproto.Keysym {
 		'`': "grave backquote", '{': "braceleft", '|': "bar", '}': "braceright", '~': "asciitilde",
 	} {
 		for name := range strings.FieldsSeq(names) {
-			byName[name] = symbol
+			byName[strings.ReplaceAll(name, "_", "")] = symbol
 		}
 	}
 	for i := range xproto.Keysym(35) {
