@@ -44,7 +44,7 @@ jobs:
         run: |
           node=$(docker inspect -f '{{.NetworkSettings.Networks.kind.IPAddress}}' kind-control-plane)
           sudo ip route add "$(kubectl get node kind-control-plane -o 'jsonpath={.spec.podCIDR}')" via "$node"
-          COMPUTERS_TEST_KUBECONFIG=$HOME/.kube/config go test -timeout 20m ./backends/kubernetes ./tests -run 'TestContract$|TestKubernetesStory'
+          COMPUTERS_TEST_KUBECONFIG=$HOME/.kube/config go test -timeout 20m ./tests -run 'Test(Contract|Story)Kubernetes'
       - name: Show what went wrong
         if: failure()
         run: |

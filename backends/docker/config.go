@@ -57,7 +57,7 @@ type Config struct {
 	CPUs float64 `json:"cpus,omitempty"`
 
 	// Processes limits a worker's processes and threads. Default: 2048.
-	Processes int64 `json:"processes,omitempty"`
+	Processes int `json:"processes,omitempty"`
 
 	// Env is added to every worker's environment. It is no place for secrets.
 	Env map[string]string `json:"env,omitempty"`

@@ -67,7 +67,7 @@ func (c Config) hostConfig(spec backends.Spec, user account, storage mount.Mount
 			MemorySwap: memory,
 			CPUPeriod:  cpuPeriod,
 			CPUQuota:   int64(c.CPUs * cpuPeriod),
-			PidsLimit:  &c.Processes,
+			PidsLimit:  new(int64(c.Processes)),
 			// A core dump would put typed passwords on disk.
 			Ulimits: []*container.Ulimit{{Name: "core"}},
 		},

@@ -21,7 +21,7 @@ import (
 func checkHost(host string) error {
 	scheme, _, _ := strings.Cut(host, "://")
 	if scheme == "ssh" {
-		return errors.New("an engine cannot be reached by ssh://; forward its socket with `ssh -L` and set host to that")
+		return errors.New("host: an engine cannot be reached by ssh://; forward its socket with `ssh -L` and set host to that")
 	}
 	if _, err := client.ParseHostURL(host); err != nil || scheme != "unix" && scheme != "tcp" && scheme != "npipe" {
 		return fmt.Errorf("host %q: write unix:///path, tcp://host:port or npipe:////./pipe/name", host)

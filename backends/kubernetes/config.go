@@ -218,7 +218,7 @@ func (s *settings) parseResources() error {
 		case r.limit == "":
 			limit = request
 		default:
-			return fmt.Errorf("the %s request %s is above its limit %s; lower one or raise the other", r.name, r.request, r.limit)
+			return fmt.Errorf("requests %s %s is above its limit %s; lower one or raise the other", r.name, r.request, r.limit)
 		}
 		s.resources.Requests[r.name], s.resources.Limits[r.name] = request, limit
 	}
