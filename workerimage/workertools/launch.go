@@ -53,7 +53,11 @@ type shellLauncher struct{ service *Service }
 func (l shellLauncher) Environ() []string { return l.service.options.Environ() }
 
 func (l shellLauncher) Start(ctx context.Context, cmd *exec.Cmd) (func() (int, error), error) {
-	return l.service.shell.Start(ctx, cmd)
+	wait, err := l.service.shell.Start(ctx, cmd)
+	if l.service.closed.Load() { // Close may have swept just before this start
+		l.service.shell.KillAll()
+	}
+	return wait, err
 }
 
 // KillAll spares the domain for the entry's successor, unless the policy has none.

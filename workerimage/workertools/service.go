@@ -54,6 +54,7 @@ type Service struct {
 	// shell outlives changes of policy, so that background jobs do too.
 	shell    *confine.Spawner
 	hasShell atomic.Bool
+	closed   atomic.Bool
 
 	mu sync.Mutex
 	// configured holds what the policy says of each of its entries.
@@ -253,6 +254,7 @@ func (s *Service) Stop(ctx context.Context, namespace string) error {
 
 // Close ends every call and process.
 func (s *Service) Close() {
+	s.closed.Store(true)
 	_ = s.box.Close()
 	s.shell.KillAll()
 	s.transport.CloseIdleConnections()
