@@ -6,6 +6,7 @@
 # BASE       the Debian image to build on
 # LANGUAGES  "false" leaves Python and Node.js out of the worker
 # BINARY     a Linux executable to use instead of compiling the agent or Caddy
+# REFRESH    "true" installs today's packages instead of using cached ones
 # PLATFORMS  such as linux/amd64,linux/arm64: build them with buildx and push TAG
 set -euo pipefail
 
@@ -61,8 +62,10 @@ stage_binary() {
 	mkdir -p "$context/$1"
 	if [ -n "${BINARY:-}" ]; then
 		cp "$BINARY" "$output"
+	elif [ "$kind" = worker ]; then
+		(cd "$root" && CGO_ENABLED=0 GOOS=linux GOARCH=$1 go build -trimpath -ldflags='-s -w' -o "$output" ./workerimage/cmd/computer-agent)
 	else
-		(cd "$root" && CGO_ENABLED=0 GOOS=linux GOARCH=$1 go build -trimpath -ldflags='-s -w' "${go_build[@]:1}" -o "$output" "${go_build[0]}")
+		(cd "$root" && go run ./cmd/xcaddy-build -os linux -arch "$1" -o "$context/$1")
 	fi
 	chmod 0755 "$output"
 }
@@ -90,17 +93,18 @@ kind=$1 tag=$2
 root=$(cd "$(dirname "$0")/.." && pwd)
 context=$(mktemp -d)
 trap 'rm -rf "$context"' EXIT
-arguments=()
+arguments=() refresh=()
+[ "${REFRESH:-}" != true ] || refresh=(--no-cache)
 
 case $kind in
 worker)
-	program=computer-agent go_build=(./workerimage/cmd/computer-agent)
+	program=computer-agent
 	cp "$root/workerimage/Dockerfile" "$context"
 	install -m 0644 "$root/workerimage/chromiumpolicy/policy.json" "$context"
 	arguments+=(--build-arg "LANGUAGES=${LANGUAGES:-true}")
 	;;
 gateway)
-	program=caddy go_build=(./cmd/caddy '-tags=nobadger,nomysql,nopgx')
+	program=caddy
 	cp "$root/deploy/Dockerfile" "$context"
 	;;
 *) fail "there is no '$kind' image; choose worker or gateway" ;;
@@ -112,7 +116,7 @@ if [ -n "${PLATFORMS:-}" ]; then
 		fail "building for $PLATFORMS needs Docker's buildx plugin. Install it, or set PLATFORMS= for this machine's platform alone."
 	for platform in ${PLATFORMS//,/ }; do stage_binary "${platform#linux/}"; done
 	docker buildx build --push --platform "$PLATFORMS" --build-arg "BASE=${BASE:-$default_base}" \
-		${arguments[@]+"${arguments[@]}"} --tag "$tag" "$context"
+		${arguments[@]+"${arguments[@]}"} ${refresh[@]+"${refresh[@]}"} --tag "$tag" "$context"
 	exit
 fi
 
@@ -131,7 +135,7 @@ arguments+=(--build-arg "BASE=$BASE")
 [ -z "${http_proxy:-}" ] || arguments+=(--build-arg http_proxy)
 
 # A tag of their own keeps the slow layers when an image built on them is removed.
-docker build "${arguments[@]}" --target system --tag "computer-$kind-system:cache" --iidfile "$context/system" "$context"
+docker build "${arguments[@]}" ${refresh[@]+"${refresh[@]}"} --target system --tag "computer-$kind-system:cache" --iidfile "$context/system" "$context"
 stage_binary "$architecture"
 if [ "$(docker info --format '{{.Driver}}')" = fuse-overlayfs ]; then
 	load_last_stage "$(cat "$context/system")"

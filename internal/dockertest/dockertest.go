@@ -137,7 +137,7 @@ func build(kind, binary, variant string) (string, error) {
 	root := testenv.RepoRoot()
 	tag := fmt.Sprintf("computer-%s:test-%.4x", kind, sha256.Sum256([]byte(root+variant)))
 	command := exec.Command(filepath.Join(root, "scripts", "image.sh"), kind, tag)
-	command.Env = append(os.Environ(), "BINARY="+binary, "PLATFORMS=", "LANGUAGES=true")
+	command.Env = append(os.Environ(), "BINARY="+binary, "PLATFORMS=", "REFRESH=", "LANGUAGES=true")
 	if output, err := command.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building %s: %w\n%s", tag, err, output[max(0, len(output)-4000):])
 	}
