@@ -32,10 +32,9 @@ type Claims struct {
 	User  string `json:"sub"`
 	Agent string `json:"agent,omitempty"`
 	Room  string `json:"room,omitempty"`
-	// Session, Boot and InRoom belong to session tokens and tickets. Boot names the
-	// worker that holds the session, and InRoom binds it to membership of Room.
+	// Session and InRoom belong to session tokens and tickets. InRoom binds the
+	// session to membership of Room.
 	Session string `json:"sid,omitempty"`
-	Boot    string `json:"boot,omitempty"`
 	InRoom  bool   `json:"in_room,omitempty"`
 	// Nonce is the part of a ticket that the worker spends.
 	Nonce   string    `json:"nonce,omitempty"`

@@ -30,7 +30,13 @@ func Program(t testing.TB, name string) string {
 }
 
 // Patience bounds every wait. It is far above any real duration, so that only a hang reaches it.
-const Patience = 2 * time.Minute
+// COMPUTERS_TEST_PATIENCE shortens it while you look for a fault.
+var Patience = func() time.Duration {
+	if patience, err := time.ParseDuration(os.Getenv("COMPUTERS_TEST_PATIENCE")); err == nil {
+		return patience
+	}
+	return 2 * time.Minute
+}()
 
 // Eventually waits until condition holds.
 func Eventually(t testing.TB, what string, condition func() bool) {

@@ -1,0 +1,87 @@
+package local
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/caddy-computers/caddy-computers/backends"
+	"github.com/caddy-computers/caddy-computers/workerimage/confine"
+)
+
+// Check examines the programs, the kernel and the data folder.
+func (b *Backend) Check(context.Context) []backends.Finding {
+	agent, agentErr := b.findAgent()
+	chromium := b.config.Chromium
+	if chromium == "" {
+		chromium = "chromium"
+	}
+	return []backends.Finding{
+		finding("agent", agent, agentErr, "run `make build`"),
+		program("bwrap", "bubblewrap"),
+		program(chromium, "chromium"),
+		program("Xvnc", "tigervnc-standalone-server"),
+		program("openbox", "openbox"),
+		finding("user namespaces", "nested ones work, as Chromium's sandbox needs", b.tryNamespaces(),
+			"allow unprivileged user namespaces (sysctl kernel.unprivileged_userns_clone=1, or on Ubuntu kernel.apparmor_restrict_unprivileged_userns=0), or use `backend docker`"),
+		landlock(),
+		finding("data folder", b.config.DataDir, writable(b.config.DataDir), "set data_dir to a folder that the gateway's user can write"),
+	}
+}
+
+func finding(subject, detail string, err error, remedy string) backends.Finding {
+	if err != nil {
+		return backends.Finding{Subject: subject, Level: backends.Failure, Detail: err.Error(), Remedy: remedy}
+	}
+	return backends.Finding{Subject: subject, Level: backends.OK, Detail: detail}
+}
+
+func program(name, debianPackage string) backends.Finding {
+	path, err := exec.LookPath(name)
+	if target, _ := filepath.EvalSymlinks(path); err == nil && (strings.HasPrefix(path, "/snap/") || filepath.Base(target) == "snap") {
+		err = fmt.Errorf("%s is a snap, which cannot run in the sandbox", path)
+	}
+	return finding(filepath.Base(name), path, err, "install it (on Debian: apt-get install "+debianPackage+"), or use `backend docker`")
+}
+
+func (b *Backend) tryNamespaces() error {
+	s, err := b.baseSandbox()
+	if err != nil {
+		return err
+	}
+	var log logTail
+	cmd, err := s.run(&log, "/usr/bin/unshare", "--user", "--map-root-user", "--pid", "--net", "--fork", "/bin/true")
+	if err == nil {
+		err = cmd.Wait()
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %s", err, &log)
+	}
+	return nil
+}
+
+func landlock() backends.Finding {
+	level := confine.Level()
+	result := backends.Finding{Subject: "Landlock", Level: backends.OK, Detail: fmt.Sprintf("ABI %d", level)}
+	if gaps := confine.Gaps(level); len(gaps) > 0 {
+		result.Level, result.Remedy = backends.Warning, "a newer kernel with Landlock enabled closes these gaps"
+		result.Detail += ": " + strings.Join(gaps, "; ")
+	}
+	return result
+}
+
+// writable judges a folder that does not exist yet by its nearest ancestor.
+func writable(folder string) error {
+	if _, err := os.Stat(folder); os.IsNotExist(err) {
+		return writable(filepath.Dir(folder))
+	}
+	if err := unix.Access(folder, unix.W_OK); err != nil {
+		return fmt.Errorf("%s: %w", folder, err)
+	}
+	return nil
+}

@@ -1,0 +1,188 @@
+// Package local runs each worker in a bubblewrap sandbox on the gateway's own
+// host, with no daemon. It works on Linux only.
+package local
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/caddy-computers/caddy-computers/backends"
+)
+
+// Config is the backend's configuration.
+type Config struct {
+	// The folder that holds every computer's storage. Default: computers/ in
+	// Caddy's data folder.
+	DataDir string `json:"data_dir,omitempty"`
+
+	// The account that workers run as when the gateway is root: a name, a UID or
+	// UID:GID. Default: nobody.
+	User string `json:"user,omitempty"`
+
+	// The path of computer-agent. Default: beside the gateway's executable, then on PATH.
+	Agent string `json:"agent,omitempty"`
+
+	// The path of Chromium, which must be visible in the sandbox. Default: the system's.
+	Chromium string `json:"chromium,omitempty"`
+
+	// Further host folders and files that workers see, read-only, at the same path.
+	ReadOnly []string `json:"read_only,omitempty"`
+
+	// Variables for the shell. Do not put secrets here.
+	Env map[string]string `json:"env,omitempty"`
+}
+
+// Backend runs workers on this host.
+type Backend struct{ config Config }
+
+// New checks the configuration and touches nothing.
+func New(config Config) (*Backend, error) {
+	if config.DataDir == "" {
+		return nil, errors.New("data_dir is empty; name the folder for the computers' storage")
+	}
+	var err error
+	if config.DataDir, err = filepath.Abs(config.DataDir); err != nil {
+		return nil, err
+	}
+	if name, _, _ := strings.Cut(config.User, ":"); name == "root" || (name != "" && strings.Trim(name, "0") == "") {
+		return nil, errors.New("user must not be root, where Chromium has no sandbox; name an unprivileged account")
+	}
+	for _, path := range config.ReadOnly {
+		if !filepath.IsAbs(path) {
+			return nil, fmt.Errorf("read_only %q is relative; write an absolute path", path)
+		}
+		if within(path, config.DataDir) || within(config.DataDir, path) {
+			return nil, fmt.Errorf("read_only %q overlaps data_dir, and would show every user's logins; name a folder apart from it", path)
+		}
+	}
+	for name := range config.Env {
+		if name == "" || strings.HasPrefix(name, "COMPUTER_") || strings.Contains(name, "=") {
+			return nil, fmt.Errorf("env %q is reserved or malformed; choose another name", name)
+		}
+	}
+	return &Backend{config: config}, nil
+}
+
+func within(folder, path string) bool {
+	relative, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+// Revision covers the configuration and the agent's executable.
+func (b *Backend) Revision(context.Context) (string, error) {
+	agent, err := b.findAgent()
+	if err != nil {
+		return "", err
+	}
+	info, err := os.Stat(agent)
+	if err != nil {
+		return "", err
+	}
+	encoded, err := json.Marshal([]any{"local", b.config, info.Size(), info.ModTime()})
+	sum := sha256.Sum256(encoded)
+	return hex.EncodeToString(sum[:16]), err
+}
+
+func (b *Backend) findAgent() (string, error) {
+	candidates := []string{b.config.Agent}
+	if b.config.Agent == "" {
+		self, _ := os.Executable()
+		candidates = []string{filepath.Join(filepath.Dir(self), "computer-agent"), "computer-agent"}
+	}
+	for _, candidate := range candidates {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return filepath.Abs(path)
+		}
+	}
+	return "", &backends.StartError{Summary: "computer-agent was not found; put it beside caddy or on PATH (`make build` writes both)"}
+}
+
+// Connect finds nothing: a local worker has one link, and ends with it.
+func (b *Backend) Connect(context.Context, string) (*backends.Worker, error) {
+	return nil, backends.ErrNotRunning
+}
+
+// A computer's folder holds its identity, which workers never see, beside its storage.
+const (
+	identityFile  = "computer.json"
+	storageFolder = "storage"
+)
+
+func (b *Backend) folder(name string) string {
+	return filepath.Join(b.config.DataDir, filepath.Base(name))
+}
+
+// record writes the identity afresh, so that its time is that of the last use.
+func (b *Backend) record(id backends.Identity) error {
+	encoded, err := json.Marshal(id)
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(b.folder(id.Name), identityFile)
+	if err := os.WriteFile(path+".new", encoded, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
+
+// List reads the data folder.
+func (b *Backend) List(_ context.Context, instance string) ([]backends.Computer, error) {
+	entries, err := os.ReadDir(b.config.DataDir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var computers []backends.Computer
+	for _, entry := range entries {
+		path := filepath.Join(b.folder(entry.Name()), identityFile)
+		var computer backends.Computer
+		content, readErr := os.ReadFile(path)
+		info, statErr := os.Stat(path)
+		if readErr != nil || statErr != nil || json.Unmarshal(content, &computer.Identity) != nil || computer.Instance != instance {
+			continue
+		}
+		computer.LastUsed = info.ModTime()
+		if computer.Running = isRunning(b.folder(entry.Name())); computer.Running {
+			computer.LastUsed = time.Now()
+		}
+		computers = append(computers, computer)
+	}
+	return computers, err
+}
+
+// Delete stops the worker and removes the computer's folder.
+func (b *Backend) Delete(ctx context.Context, name string) error {
+	if err := b.Stop(ctx, name); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(b.folder(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	// Tools such as Go leave read-only folders, which their owner cannot empty.
+	_ = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = root.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	root.Close()
+	return os.RemoveAll(b.folder(name))
+}
+
+// Close does nothing, since the backend has no background work.
+func (b *Backend) Close() error { return nil }
+
+var _ backends.Backend = (*Backend)(nil)

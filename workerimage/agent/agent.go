@@ -1,0 +1,150 @@
+package agent
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/internal/link"
+	"github.com/caddy-computers/caddy-computers/workerimage/browsertools"
+	"github.com/caddy-computers/caddy-computers/workerimage/confine"
+	"github.com/caddy-computers/caddy-computers/workerimage/control"
+	"github.com/caddy-computers/caddy-computers/workerimage/workertools"
+)
+
+type agent struct {
+	// alive ends when the worker begins to shut down.
+	alive          context.Context
+	releaseStorage func()
+	workspace      *os.Root
+	shellEnv       []string
+
+	peers   *gateways
+	idle    *idleClock
+	network *network
+	screen  *screen
+	desk    *control.Desk
+	browser *browsertools.Service
+	toolbox *workertools.Service
+
+	applying sync.Mutex
+	applied  atomic.Pointer[versionedPolicy]
+	// dialect is that of the last browser call. The desk's turn guards it.
+	dialect string
+}
+
+type versionedPolicy struct {
+	*contract.Policy
+	version string
+}
+
+// privateFolders are out of reach of the shell and of everything that it starts.
+var privateFolders = []string{contract.ProfilesDir, contract.AuditDir, contract.StagingDir, contract.RuntimeDir}
+
+func newAgent(alive context.Context, s settings, peers *gateways, quit func()) (*agent, error) {
+	a := &agent{alive: alive, peers: peers, idle: newIdleClock(quit)}
+	a.applied.Store(&versionedPolicy{Policy: &contract.Policy{}})
+	var err error
+	if a.workspace, err = os.OpenRoot(contract.WorkspaceDir); err != nil {
+		return nil, err
+	}
+	if a.network, err = newNetwork(s, peers, a.policy); err != nil {
+		return nil, err
+	}
+	browserDir, toolboxDir := filepath.Join(contract.RuntimeDir, "browser"), filepath.Join(contract.RuntimeDir, "toolbox")
+	for _, dir := range []string{browserDir, toolboxDir} {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return nil, err
+		}
+	}
+	a.shellEnv = slices.Concat([]string{"PATH=" + systemPath, "LANG=C.UTF-8"}, s.shellEnv, a.network.proxyEnv())
+	a.desk = control.New(control.Hooks{Taken: a.userTookControl, HandedBack: a.userHandedBack, Stopped: a.closeScreen})
+	a.screen = &screen{died: a.desk.Reset}
+	a.browser = browsertools.New(browsertools.Options{
+		Executable:    s.chromium,
+		Display:       a.displayEnv,
+		ProfilesDir:   contract.ProfilesDir,
+		RuntimeDir:    browserDir,
+		StagingDir:    contract.StagingDir,
+		Workspace:     a.workspace,
+		WorkspacePath: contract.WorkspaceDir,
+		Proxy:         a.network.browser.Addr(),
+		Refusal:       a.network.browser.Refusal,
+		Watched:       a.watched,
+		Pointer:       a.showPointer,
+	})
+	a.toolbox = workertools.New(workertools.Options{
+		Workspace:     a.workspace,
+		WorkspacePath: contract.WorkspaceDir,
+		HomePath:      contract.HomeDir,
+		Private:       privateFolders,
+		RuntimeDir:    toolboxDir,
+		Env:           a.shellEnv,
+		Dial:          a.network.dialAddress,
+		OnChange:      func() { peers.announce(contract.EventToolsChanged, nil) },
+	})
+	return a, nil
+}
+
+func (a *agent) offer(mux *link.Mux) {
+	contract.ApplyPolicy.Handle(mux, a.applyPolicy)
+	contract.Retire.Handle(mux, func(context.Context, link.None) (bool, error) { return a.idle.retire(), nil })
+	a.offerSessions(mux)
+	a.offerTools(mux)
+	a.offerFiles(mux)
+}
+
+// handle offers an operation that counts as use of the worker, and that a shutdown cancels.
+func handle[Request, Result any](a *agent, mux *link.Mux, op link.Op[Request, Result], handler func(context.Context, Request) (Result, error)) {
+	op.Handle(mux, func(ctx context.Context, request Request) (result Result, err error) {
+		done, err := a.idle.use()
+		if err != nil {
+			return result, err
+		}
+		defer done()
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(a.alive, cancel)()
+		return handler(ctx, request)
+	})
+}
+
+func (a *agent) policy() *contract.Policy { return a.applied.Load().Policy }
+
+func (a *agent) applyPolicy(_ context.Context, policy *contract.Policy) (link.None, error) {
+	if policy == nil {
+		return link.None{}, contract.ErrInvalid
+	}
+	if policy.RequireShellIsolation && confine.Level() == 0 {
+		return link.None{}, contract.ErrUnusable.With("require_shell_isolation is set, but the worker's kernel has no Landlock; use another runtime, or remove the option")
+	}
+	a.applying.Lock()
+	defer a.applying.Unlock()
+	previous, next := a.applied.Load(), &versionedPolicy{policy, policy.Version()}
+	if previous.version == next.version {
+		return link.None{}, nil
+	}
+	a.idle.setTimeout(policy.IdleTimeout, previous.version == "")
+	if err := a.network.forward(policy.Egress.HostPorts); err != nil {
+		slog.Warn("a host port is taken inside the worker", "error", err)
+	}
+	// Servers that start now dial by the new rules; calls wait for the version.
+	a.applied.Store(&versionedPolicy{policy, previous.version})
+	a.toolbox.Apply(a.alive, policy)
+	a.applied.Store(next)
+	return link.None{}, nil
+}
+
+func (a *agent) close() {
+	a.idle.refuseNewUse()
+	var closing sync.WaitGroup
+	closing.Go(a.desk.Reset)
+	closing.Go(a.toolbox.Close)
+	closing.Wait()
+	a.releaseStorage()
+}

@@ -1,0 +1,82 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"net"
+	"path"
+
+	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/internal/link"
+	"github.com/caddy-computers/caddy-computers/toolbox"
+)
+
+const maxListedFiles = 5000
+
+func (a *agent) offerFiles(mux *link.Mux) {
+	handle(a, mux, contract.ListFiles, a.listFiles)
+	contract.ReadFile.HandleStream(mux, a.readFile)
+	contract.WriteFile.HandleBody(mux, a.writeFile)
+}
+
+// asRefusal gives a toolbox error the code that the gateway turns into a status.
+func asRefusal(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, toolbox.ErrNotFound):
+		return contract.ErrNotFound.With(err.Error())
+	case errors.Is(err, toolbox.ErrTooLarge):
+		return contract.ErrTooLarge.With(err.Error())
+	}
+	return contract.ErrInvalid.With(err.Error())
+}
+
+func describe(info fs.FileInfo) contract.FileInfo {
+	return contract.FileInfo{Name: info.Name(), Size: info.Size(), Folder: info.IsDir(), Modified: info.ModTime()}
+}
+
+func (a *agent) listFiles(_ context.Context, folder contract.FileRef) (contract.FileListing, error) {
+	entries, more, err := a.toolbox.Files().List(path.Clean(folder.Path), maxListedFiles)
+	listing := contract.FileListing{Entries: []contract.FileInfo{}, Truncated: more}
+	for _, entry := range entries {
+		listing.Entries = append(listing.Entries, describe(entry))
+	}
+	return listing, asRefusal(err)
+}
+
+func (a *agent) readFile(_ context.Context, ref contract.FileRef) (contract.FileInfo, func(net.Conn), error) {
+	done, err := a.idle.use()
+	if err != nil {
+		return contract.FileInfo{}, nil, err
+	}
+	file, err := a.toolbox.Files().Open(ref.Path)
+	var info fs.FileInfo
+	if err == nil {
+		if info, err = file.Stat(); err != nil {
+			file.Close()
+		}
+	}
+	if err != nil {
+		done()
+		return contract.FileInfo{}, nil, asRefusal(err)
+	}
+	return describe(info), func(conn net.Conn) {
+		defer done()
+		defer file.Close()
+		_, _ = io.CopyN(conn, file, info.Size()) // the gateway knows the size, and so sees a short copy
+	}, nil
+}
+
+func (a *agent) writeFile(_ context.Context, ref contract.FileRef, content io.Reader) (contract.FileInfo, error) {
+	// Not ErrClosing: the gateway would try again with a body that it has partly read.
+	done, err := a.idle.use()
+	if err != nil {
+		return contract.FileInfo{}, errors.New(err.Error())
+	}
+	defer done()
+	written, err := a.toolbox.Files().Write(ref.Path, content, ref.MaxBytes)
+	return contract.FileInfo{Name: path.Base(ref.Path), Size: written}, asRefusal(err)
+}

@@ -1,0 +1,86 @@
+package agent
+
+import (
+	"sync"
+	"time"
+
+	"github.com/caddy-computers/caddy-computers/internal/contract"
+)
+
+// unclaimedTimeout ends a worker to which no gateway ever sent a policy.
+const unclaimedTimeout = 5 * time.Minute
+
+// idleClock ends the worker when nothing has used it for a while.
+type idleClock struct {
+	quit func()
+
+	mu       sync.Mutex
+	timeout  time.Duration
+	users    int
+	lastUsed time.Time
+	closing  bool
+	timer    *time.Timer
+}
+
+func newIdleClock(quit func()) *idleClock {
+	c := &idleClock{quit: quit, timeout: unclaimedTimeout, lastUsed: time.Now()}
+	c.timer = time.AfterFunc(c.timeout, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.users == 0 && time.Since(c.lastUsed) >= c.timeout {
+			c.close()
+		}
+	})
+	return c
+}
+
+// use keeps the worker alive until done is called.
+func (c *idleClock) use() (done func(), err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closing {
+		return nil, contract.ErrClosing
+	}
+	c.users++
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.users--
+		c.lastUsed = time.Now()
+		c.timer.Reset(c.timeout)
+	}, nil
+}
+
+// setTimeout applies a new timeout to the time already spent idle. The first
+// one gets a moment's grace, since the request that started the worker follows it.
+func (c *idleClock) setTimeout(timeout time.Duration, first bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if first {
+		c.lastUsed = time.Now().Add(5 * time.Second)
+	}
+	c.timeout = timeout
+	c.timer.Reset(time.Until(c.lastUsed.Add(timeout)))
+}
+
+// retire ends the worker unless it is in use.
+func (c *idleClock) retire() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.users == 0 {
+		c.close()
+	}
+	return c.closing
+}
+
+// refuseNewUse is for a shutdown that has another cause.
+func (c *idleClock) refuseNewUse() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.closing = true
+}
+
+func (c *idleClock) close() {
+	c.closing = true
+	c.quit()
+}

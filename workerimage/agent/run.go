@@ -1,0 +1,142 @@
+// Package agent is the inside of a worker. It answers gateways over the link,
+// and joins the control desk, the display, the browser and the toolbox.
+package agent
+
+import (
+	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/internal/link"
+	"github.com/caddy-computers/caddy-computers/workerimage/storage"
+)
+
+const (
+	systemPath = "/usr/local/bin:/usr/bin:/bin"
+	// storageWait outlasts the shutdown of the worker before this one.
+	storageWait = 15 * time.Second
+	// shutdownLimit stays inside the grace that backends give.
+	shutdownLimit = 9 * time.Second
+	// refusalWait is how long an agent that cannot work stays to say why.
+	refusalWait = 20 * time.Second
+)
+
+// settings is what the backend put into the agent's environment.
+type settings struct {
+	name, transport, chromium string
+	gatewayKey                ed25519.PublicKey
+	dialsDirectly             bool
+	shellEnv                  []string
+}
+
+func readSettings() (settings, error) {
+	key, err := base64.RawURLEncoding.DecodeString(os.Getenv(contract.EnvGatewayKey))
+	if err != nil || len(key) != ed25519.PublicKeySize || os.Getenv(contract.EnvName) == "" {
+		return settings{}, fmt.Errorf("%s and %s are not set; this program is started by the computers gateway", contract.EnvName, contract.EnvGatewayKey)
+	}
+	return settings{
+		name:          os.Getenv(contract.EnvName),
+		transport:     os.Getenv(contract.EnvLink),
+		chromium:      os.Getenv(contract.EnvChromium),
+		gatewayKey:    key,
+		dialsDirectly: os.Getenv(contract.EnvEgress) == contract.EgressDirect,
+		shellEnv: slices.DeleteFunc(os.Environ(), func(pair string) bool {
+			return strings.HasPrefix(pair, "COMPUTER_") || strings.HasPrefix(pair, "KUBERNETES_")
+		}),
+	}, nil
+}
+
+// Run serves gateways until the worker is idle, retired or told to stop.
+func Run() error {
+	if os.Getuid() == 0 || os.Geteuid() == 0 {
+		return errors.New("refusing to run as root, where Chromium has no sandbox; give the worker another user")
+	}
+	settings, err := readSettings()
+	if err != nil {
+		return err
+	}
+	signalled, stop := signal.NotifyContext(context.Background(), unix.SIGTERM, unix.SIGINT)
+	defer stop()
+	ctx, quit := context.WithCancel(signalled)
+	defer quit()
+
+	welcome := link.Welcome{Version: contract.Version, Boot: rand.Text()}
+	peers := &gateways{events: make(chan contract.Event, eventBacklog)}
+	go peers.deliverEvents()
+	mux := &link.Mux{}
+	agent, bootErr := boot(ctx, settings, peers, quit)
+	if bootErr == nil {
+		agent.offer(mux)
+	} else {
+		slog.Error("cannot work", "error", bootErr)
+		welcome.Refusal = bootErr.Error()
+		time.AfterFunc(refusalWait, quit)
+	}
+	if err := peers.listen(settings, welcome, mux, quit); err != nil {
+		return err
+	}
+	<-ctx.Done()
+	if bootErr != nil {
+		return bootErr
+	}
+	closed := make(chan struct{})
+	go func() {
+		agent.close()
+		close(closed)
+	}()
+	select {
+	case <-closed:
+		return nil
+	case <-time.After(shutdownLimit):
+		return errors.New("gave up on a clean shutdown")
+	}
+}
+
+func boot(ctx context.Context, settings settings, peers *gateways, quit func()) (*agent, error) {
+	if err := becomePrivate(); err != nil {
+		return nil, err
+	}
+	wait, cancel := context.WithTimeout(ctx, storageWait)
+	defer cancel()
+	release, err := storage.Open(wait, contract.StorageDir)
+	if err != nil {
+		return nil, err
+	}
+	agent, err := newAgent(ctx, settings, peers, quit)
+	if err != nil {
+		release()
+		return nil, err
+	}
+	agent.releaseStorage = release
+	return agent, nil
+}
+
+// becomePrivate keeps the agent, and what it starts unconfined, away from
+// every place that the shell can write.
+func becomePrivate() error {
+	if err := hideMemory(); err != nil {
+		return err
+	}
+	home := filepath.Join(contract.RuntimeDir, "agent")
+	if err := os.MkdirAll(home, 0o700); err != nil {
+		return fmt.Errorf("the worker needs a writable %s: %w", contract.RuntimeDir, err)
+	}
+	os.Clearenv()
+	return errors.Join(os.Chdir(home), os.Setenv("HOME", home), os.Setenv("TMPDIR", home), os.Setenv("PATH", systemPath))
+}
+
+// hideMemory closes this process's memory and descriptors to the shell, even without Landlock.
+func hideMemory() error { return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) }

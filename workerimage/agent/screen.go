@@ -1,0 +1,69 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/workerimage/display"
+)
+
+// screen is the computer's main display, started when first needed.
+type screen struct {
+	// died is called when the display ends by itself.
+	died func()
+
+	starting sync.Mutex // held across a start or a close
+
+	mu      sync.Mutex
+	display *display.Display
+}
+
+// current returns the display, or nil if there is none.
+func (s *screen) current() *display.Display {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.display
+}
+
+func (s *screen) swap(next *display.Display) (previous *display.Display) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	previous, s.display = s.display, next
+	return previous
+}
+
+func (s *screen) ensure(ctx context.Context) (*display.Display, error) {
+	s.starting.Lock()
+	defer s.starting.Unlock()
+	if running := s.current(); running != nil {
+		return running, nil
+	}
+	dir := filepath.Join(contract.RuntimeDir, "screen")
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	started, err := display.Start(ctx, display.Options{Dir: dir, Width: contract.ScreenWidth, Height: contract.ScreenHeight})
+	if err != nil {
+		return nil, fmt.Errorf("starting the display: %w", err)
+	}
+	s.swap(started)
+	go func() {
+		<-started.Done()
+		if s.current() == started {
+			s.died()
+		}
+	}()
+	return started, nil
+}
+
+func (s *screen) close() {
+	s.starting.Lock()
+	defer s.starting.Unlock()
+	if running := s.swap(nil); running != nil {
+		running.Close()
+	}
+}

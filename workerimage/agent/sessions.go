@@ -1,0 +1,92 @@
+package agent
+
+import (
+	"context"
+	"net"
+
+	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/internal/link"
+	"github.com/caddy-computers/caddy-computers/workerimage/rfb"
+)
+
+func (a *agent) offerSessions(mux *link.Mux) {
+	handle(a, mux, contract.CreateSession, a.createSession)
+	handle(a, mux, contract.Control, a.control)
+	handle(a, mux, contract.GetSession, func(_ context.Context, ref contract.SessionRef) (contract.SessionStatus, error) {
+		return a.desk.Status(ref.ID)
+	})
+	handle(a, mux, contract.ArmTicket, func(_ context.Context, ticket contract.Ticket) (link.None, error) {
+		return link.None{}, a.desk.Arm(ticket)
+	})
+	handle(a, mux, contract.SpendTicket, func(_ context.Context, ticket contract.Ticket) (link.None, error) {
+		return link.None{}, a.desk.Spend(ticket)
+	})
+	contract.CloseSession.Handle(mux, func(_ context.Context, ref contract.SessionRef) (link.None, error) {
+		a.desk.Close(ref.ID)
+		return link.None{}, nil
+	})
+	contract.ListSessions.Handle(mux, func(context.Context, link.None) ([]contract.SessionUse, error) {
+		return a.desk.Sessions(), nil
+	})
+	contract.OpenScreen.HandleStream(mux, a.openScreen)
+}
+
+func (a *agent) createSession(ctx context.Context, request contract.NewSession) (contract.SessionStatus, error) {
+	if _, err := a.screen.ensure(ctx); err != nil {
+		return contract.SessionStatus{}, err
+	}
+	a.desk.Open(request.ID, request.Lifetime)
+	return contract.SessionStatus{}, nil
+}
+
+func (a *agent) control(ctx context.Context, request contract.ControlRequest) (contract.SessionStatus, error) {
+	var err error
+	switch request.Action {
+	case contract.ActionTake:
+		err = a.desk.Take(ctx, request.Session)
+	case contract.ActionRelease:
+		err = a.desk.Release(request.Session)
+	case contract.ActionStop:
+		return contract.SessionStatus{Stopped: true}, a.desk.Stop(request.Session)
+	default:
+		err = contract.ErrInvalid
+	}
+	if err != nil {
+		return contract.SessionStatus{}, err
+	}
+	return a.desk.Status(request.Session)
+}
+
+func (a *agent) openScreen(ctx context.Context, ref contract.SessionRef) (_ link.None, serve func(net.Conn), err error) {
+	done, err := a.idle.use()
+	if err != nil {
+		return link.None{}, nil, err
+	}
+	defer func() {
+		if err != nil {
+			done()
+		}
+	}()
+	// A stale session must not start the display again.
+	if _, err := a.desk.Status(ref.ID); err != nil {
+		return link.None{}, nil, err
+	}
+	screen, err := a.screen.ensure(ctx)
+	if err != nil {
+		return link.None{}, nil, err
+	}
+	server, err := screen.DialVNC(ctx)
+	if err != nil {
+		return link.None{}, nil, err
+	}
+	stream, err := a.desk.Attach(ref.ID, func() { server.Close() })
+	if err != nil {
+		server.Close()
+		return link.None{}, nil, err
+	}
+	return link.None{}, func(viewer net.Conn) {
+		defer done()
+		defer stream.Close()
+		_ = rfb.Serve(viewer, server, stream.MayInput, screen.PrepareKey) // however it ends, the viewer reconnects
+	}, nil
+}

@@ -1,0 +1,94 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/caddy-computers/caddy-computers/internal/catalog"
+	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/internal/link"
+	"github.com/caddy-computers/caddy-computers/toolbox"
+	"github.com/caddy-computers/caddy-computers/workerimage/browsertools"
+	"github.com/caddy-computers/caddy-computers/workerimage/confine"
+)
+
+func (a *agent) offerTools(mux *link.Mux) {
+	handle(a, mux, contract.CallTool, a.callTool)
+	handle(a, mux, contract.ChangeToolbox, a.changeToolbox)
+	handle(a, mux, contract.ListTools, func(ctx context.Context, _ link.None) ([]*mcp.Tool, error) {
+		return a.toolbox.Tools(ctx), nil
+	})
+	handle(a, mux, contract.ResetProfile, func(ctx context.Context, profile string) (link.None, error) {
+		a.desk.Reset()
+		return link.None{}, a.browser.ResetProfile(ctx, profile)
+	})
+}
+
+func (a *agent) callTool(ctx context.Context, call contract.ToolCall) (*mcp.CallToolResult, error) {
+	policy := a.applied.Load()
+	if policy.version != call.PolicyVersion {
+		return nil, contract.ErrStalePolicy
+	}
+	return a.dispatch(ctx, policy.Policy, call), nil
+}
+
+func (a *agent) dispatch(ctx context.Context, policy *contract.Policy, call contract.ToolCall) *mcp.CallToolResult {
+	switch {
+	case call.Route != contract.RouteMain:
+	case catalog.IsToolboxName(call.Name):
+		return a.toolbox.Call(ctx, call.Name, call.Arguments, func(progress, total float64, message string) {
+			link.Report(ctx, link.Progress{Progress: progress, Total: total, Message: message})
+		})
+	default:
+		return a.inTurn(ctx, func(yield <-chan struct{}) *mcp.CallToolResult {
+			return a.callBrowser(ctx, policy.Browser, call, yield)
+		})
+	}
+	return contract.ErrorResult(fmt.Sprintf("There is no tool %q on %s.", call.Name, call.Route))
+}
+
+// inTurn runs an action that needs the lease, or says why it cannot.
+func (a *agent) inTurn(ctx context.Context, action func(yield <-chan struct{}) *mcp.CallToolResult) (result *mcp.CallToolResult) {
+	if err := a.desk.Act(ctx, func(yield <-chan struct{}) { result = action(yield) }); err != nil {
+		return contract.ErrorResult("Not done: " + err.Error() + ".")
+	}
+	return result
+}
+
+func (a *agent) callBrowser(ctx context.Context, policy contract.BrowserPolicy, call contract.ToolCall, yield <-chan struct{}) *mcp.CallToolResult {
+	// Dialects have different profiles, and the old one's window would stay on the screen.
+	if a.dialect != "" && a.dialect != policy.Dialect {
+		a.browser.Close(ctx)
+	}
+	a.dialect = policy.Dialect
+	if policy.StageClicks {
+		ctx = withStagedClicks(ctx)
+	}
+	return a.browser.Call(ctx, browsertools.Call{Policy: policy, Name: call.Name, Arguments: call.Arguments, Yield: yield})
+}
+
+func (a *agent) changeToolbox(ctx context.Context, change contract.ToolboxChange) (json.RawMessage, error) {
+	var err error
+	switch change.Action {
+	case contract.ToolboxAdd:
+		err = a.toolbox.Add(ctx, change.Namespace, change.Server)
+	case contract.ToolboxRemove:
+		err = a.toolbox.Remove(ctx, change.Namespace)
+	case contract.ToolboxRestart:
+		err = a.toolbox.Restart(ctx, change.Namespace)
+	case contract.ToolboxStop:
+		err = a.toolbox.Stop(ctx, change.Namespace)
+	}
+	if err != nil {
+		return nil, asRefusal(err)
+	}
+	level := confine.Level()
+	return json.Marshal(struct {
+		toolbox.Health
+		Landlock int      `json:"landlock"`
+		Gaps     []string `json:"isolationGaps,omitempty"`
+	}{a.toolbox.Health(ctx), level, confine.Gaps(level)})
+}

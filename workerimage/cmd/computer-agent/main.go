@@ -1,0 +1,42 @@
+//go:build linux
+
+// Command computer-agent is the first process of a worker. Backends start it;
+// see package agent for what it does.
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+
+	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/internal/link"
+	"github.com/caddy-computers/caddy-computers/workerimage/agent"
+	"github.com/caddy-computers/caddy-computers/workerimage/confine"
+)
+
+// Keeps main, and nothing else, on the first thread, as agent.ReapOrphans needs.
+func init() { runtime.LockOSThread() }
+
+func main() {
+	confine.Main()
+	switch command := append(os.Args[1:], "")[0]; command {
+	case "":
+		go func() { exit(agent.Run()) }()
+		agent.ReapOrphans()
+	case "attach":
+		exit(agent.Attach(os.Stdin, os.Stdout))
+	case "version":
+		fmt.Printf("computer-agent %s, protocol %d\n", contract.Version, link.Protocol)
+	default:
+		exit(fmt.Errorf("unknown command %q; use no arguments, attach or version", command))
+	}
+}
+
+func exit(err error) {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "computer-agent:", err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
