@@ -1,0 +1,158 @@
+// Package caddymodule plugs the gateway into Caddy: the computers app, its HTTP
+// handler, the Caddyfile, the admin routes and the `caddy computers` commands.
+package caddymodule
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync/atomic"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/modules/caddyevents"
+
+	"github.com/caddy-computers/caddy-computers/authz"
+	"github.com/caddy-computers/caddy-computers/backends"
+	"github.com/caddy-computers/caddy-computers/internal/gateway"
+)
+
+func init() { caddy.RegisterModule(App{}) }
+
+const (
+	appName       = "computers"
+	storedKeyName = "computers/signing_key"
+)
+
+var (
+	// gateways holds each instance's live state across reloads.
+	gateways = caddy.NewUsagePool()
+	// activeApp is the one that the admin routes act on.
+	activeApp atomic.Pointer[App]
+)
+
+type pooledGateway struct{ *gateway.Gateway }
+
+func (p pooledGateway) Destruct() error {
+	p.Close()
+	return nil
+}
+
+// App gives each pair of a user and an agent a sandboxed computer. The
+// computers HTTP handler serves its routes.
+type App struct {
+	Config
+
+	ctx      caddy.Context
+	resolved *resolved
+	gateway  *gateway.Gateway
+}
+
+// CaddyModule returns the Caddy module information.
+func (App) CaddyModule() caddy.ModuleInfo {
+	return caddy.ModuleInfo{ID: appName, New: func() caddy.Module { return new(App) }}
+}
+
+// Provision checks the configuration. It touches nothing, since `caddy validate` runs it too.
+func (a *App) Provision(ctx caddy.Context) (err error) {
+	a.ctx = ctx
+	if a.resolved, err = a.resolve(adminPorts(ctx)); err != nil {
+		return err
+	}
+	if a.BackendRaw == nil {
+		a.BackendRaw = json.RawMessage(`{"name": "local"}`)
+	}
+	module, err := ctx.LoadModule(&a.Config, "BackendRaw")
+	if err != nil {
+		return fmt.Errorf("backend: %w", err)
+	}
+	backend, ok := module.(backends.Backend)
+	if !ok {
+		return fmt.Errorf("backend: %T does not implement backends.Backend", module)
+	}
+	a.resolved.settings.Backend, a.resolved.settings.Log = backend, ctx.Logger()
+
+	pooled, _, err := gateways.LoadOrNew(a.resolved.instance, func() (caddy.Destructor, error) {
+		return pooledGateway{gateway.New(a.resolved.instance)}, nil
+	})
+	if err != nil {
+		return err
+	}
+	a.gateway = pooled.(pooledGateway).Gateway
+	for _, collector := range a.gateway.Collectors() {
+		if err := ctx.GetMetricsRegistry().Register(collector); err != nil {
+			return fmt.Errorf("registering metrics: %w", err)
+		}
+	}
+	events, err := ctx.App("events")
+	if err != nil {
+		return err
+	}
+	return errors.Join(events.(*caddyevents.App).On("started", lifecycle{a}), events.(*caddyevents.App).On("stopping", lifecycle{a}))
+}
+
+// Start prepares the keys. The configuration takes effect only when every app
+// has started, so that a reload which fails later on changes nothing.
+func (a *App) Start() (err error) {
+	secret := a.resolved.signingKey
+	if secret == "" {
+		if secret, err = a.storedSecret(); err != nil {
+			return fmt.Errorf("keeping a signing key in Caddy's storage (or set signing_key): %w", err)
+		}
+	}
+	a.resolved.settings.Keys, err = authz.NewKeys(secret, a.resolved.instance)
+	return err
+}
+
+func (a *App) storedSecret() (string, error) {
+	storage := a.ctx.Storage()
+	if err := storage.Lock(a.ctx, storedKeyName); err != nil {
+		return "", err
+	}
+	defer func() { _ = storage.Unlock(context.WithoutCancel(a.ctx), storedKeyName) }() // a lock left behind goes stale
+	secret, err := storage.Load(a.ctx, storedKeyName)
+	if errors.Is(err, fs.ErrNotExist) {
+		secret = []byte(rand.Text() + rand.Text())
+		err = storage.Store(a.ctx, storedKeyName, secret)
+	}
+	if err == nil && len(secret) < minKeyLength {
+		err = fmt.Errorf("%s is damaged; delete it to have a new one made", storedKeyName)
+	}
+	return string(secret), err
+}
+
+// Stop does nothing: live state belongs to the pool.
+func (a *App) Stop() error { return nil }
+
+// Cleanup lets go of the gateway, which closes when no configuration uses it.
+func (a *App) Cleanup() error {
+	activeApp.CompareAndSwap(a, nil)
+	if a.gateway == nil {
+		return nil
+	}
+	_, err := gateways.Delete(a.resolved.instance)
+	return errors.Join(err, a.resolved.settings.Backend.Close())
+}
+
+// lifecycle receives Caddy's own events, which come at better moments than Start and Stop.
+type lifecycle struct{ app *App }
+
+func (l lifecycle) Handle(_ context.Context, event caddy.Event) error {
+	switch {
+	case event.Origin() != nil: // another module's event of the same name
+	case event.Name() == "started":
+		l.app.gateway.Configure(l.app.resolved.settings)
+		activeApp.Store(l.app)
+	case caddy.Exiting():
+		l.app.gateway.EndStreams() // before the HTTP app waits for them
+	}
+	return nil
+}
+
+var (
+	_ caddy.App          = (*App)(nil)
+	_ caddy.Provisioner  = (*App)(nil)
+	_ caddy.CleanerUpper = (*App)(nil)
+)

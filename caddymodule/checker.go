@@ -1,0 +1,108 @@
+package caddymodule
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"github.com/caddyserver/caddy/v2"
+)
+
+const minKeyLength = 24
+
+var (
+	placeholderPattern = regexp.MustCompile(`\{(?:env|file)\.[^{}]+\}`)
+	errUnsetValue      = errors.New("is unset, empty or unreadable; set it where Caddy runs")
+)
+
+// configError is a mistake in one option, which it names as the Caddyfile does.
+type configError struct {
+	option string // such as "agent researcher api_key"
+	err    error
+}
+
+func (e *configError) Error() string { return e.option + ": " + e.err.Error() }
+func (e *configError) Unwrap() error { return e.err }
+
+// checker expands and checks the options of one block, and keeps the first mistake.
+type checker struct {
+	prefix string
+	first  *error
+}
+
+func newChecker() checker { return checker{first: new(error)} }
+
+// in returns the checker of a nested block.
+func (c checker) in(block ...string) checker {
+	return checker{prefix: c.prefix + strings.Join(block, " ") + " ", first: c.first}
+}
+
+func (c checker) err() error { return *c.first }
+
+// check records err, if any, against an option, or against the block for "".
+func (c checker) check(option string, err error) {
+	if err != nil && *c.first == nil {
+		*c.first = &configError{option: strings.TrimSpace(c.prefix + option), err: err}
+	}
+}
+
+func (c checker) require(option string, holds bool, format string, args ...any) {
+	if !holds {
+		c.check(option, fmt.Errorf(format, args...))
+	}
+}
+
+// exact replaces {env.…} and {file.…}, and nothing else, so that other braces
+// stay text. What a file's editor added around a value is dropped.
+func (c checker) exact(option, value string) string {
+	return placeholderPattern.ReplaceAllStringFunc(value, func(placeholder string) string {
+		replacement, _ := caddy.NewReplacer().GetString(strings.Trim(placeholder, "{}"))
+		replacement = strings.TrimRight(strings.TrimPrefix(replacement, "\uFEFF"), "\r\n")
+		if replacement == "" {
+			c.check(option, fmt.Errorf("%s %w", placeholder, errUnsetValue))
+		}
+		return replacement
+	})
+}
+
+// text is exact without surrounding spaces.
+func (c checker) text(option, value string) string {
+	return strings.TrimFunc(c.exact(option, value), func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' })
+}
+
+func (c checker) texts(option string, values []string) []string {
+	var expanded []string
+	for _, value := range values {
+		expanded = append(expanded, c.text(option, value))
+	}
+	return expanded
+}
+
+func (c checker) table(option string, values map[string]string) map[string]string {
+	if len(values) == 0 {
+		return nil
+	}
+	expanded := map[string]string{}
+	for name, value := range values {
+		expanded[name] = c.exact(option, value)
+	}
+	return expanded
+}
+
+// key returns an optional secret key. Its errors never show it.
+func (c checker) key(option, value string) string {
+	key := c.text(option, value)
+	c.require(option, value == "" || len(key) >= minKeyLength, "must have at least %d characters; make one with `openssl rand -hex 24`", minKeyLength)
+	return key
+}
+
+// positive returns value, or fallback for zero.
+func positive[N ~int | ~int64](c checker, option string, value, fallback N) N {
+	c.require(option, value >= 0, "must be positive")
+	if value == 0 {
+		return fallback
+	}
+	return value
+}

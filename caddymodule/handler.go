@@ -1,0 +1,111 @@
+package caddymodule
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/caddy-computers/caddy-computers/internal/gateway"
+)
+
+func init() {
+	caddy.RegisterModule(Handler{})
+	httpcaddyfile.RegisterHandlerDirective(appName, parseDirective)
+	// After authentication and encode, and ahead of a catch-all handle block.
+	httpcaddyfile.RegisterDirectiveOrder(appName, httpcaddyfile.Before, "invoke")
+}
+
+// Handler serves the routes of the computers app, and passes other requests on.
+type Handler struct {
+	// Which routes to serve: viewer, panel, mcp and fleet. Default: all.
+	Surfaces []string `json:"surfaces,omitempty"`
+
+	router *gateway.Router
+}
+
+// CaddyModule returns the Caddy module information.
+func (Handler) CaddyModule() caddy.ModuleInfo {
+	return caddy.ModuleInfo{ID: "http.handlers." + appName, New: func() caddy.Module { return new(Handler) }}
+}
+
+func (h *Handler) surfaces() ([]gateway.Surface, error) {
+	if len(h.Surfaces) == 0 {
+		return gateway.Surfaces, nil
+	}
+	var surfaces []gateway.Surface
+	for _, name := range h.Surfaces {
+		surface := gateway.Surface(strings.ToLower(name))
+		if !slices.Contains(gateway.Surfaces, surface) {
+			return nil, fmt.Errorf("%q is not a surface of computers; name any of %v, or none for all", name, gateway.Surfaces)
+		}
+		surfaces = append(surfaces, surface)
+	}
+	return surfaces, nil
+}
+
+// Provision finds the app.
+func (h *Handler) Provision(ctx caddy.Context) error {
+	surfaces, err := h.surfaces()
+	if err != nil {
+		return err
+	}
+	app, err := ctx.AppIfConfigured(appName)
+	if errors.Is(err, caddy.ErrNotConfigured) {
+		return errNoApp
+	}
+	if err != nil {
+		return err
+	}
+	h.router = app.(*App).gateway.Router(surfaces...)
+	return nil
+}
+
+var errNoApp = errors.New("the computers app is not configured; add a computers block to the global options")
+
+// ServeHTTP never returns an error of its own, since Caddy would log the request's headers with it.
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
+	if !h.router.Handles(r) {
+		return next.ServeHTTP(w, r)
+	}
+	ctx := r.Context()
+	// Caddy's access line would hold the stream ticket, so the gateway logs one instead.
+	client := gateway.Client{LogLevel: zapcore.DebugLevel}
+	skipped, _ := caddyhttp.GetVar(ctx, caddyhttp.LogSkipVar).(bool)
+	if server, ok := ctx.Value(caddyhttp.ServerCtxKey).(*caddyhttp.Server); ok && server.Logs != nil && !skipped {
+		client.LogLevel = zapcore.InfoLevel
+	}
+	caddyhttp.SetVar(ctx, caddyhttp.LogSkipVar, true)
+	client.IP, _ = caddyhttp.GetVar(ctx, caddyhttp.ClientIPVarKey).(string)
+	if replacer, ok := ctx.Value(caddy.ReplacerCtxKey).(*caddy.Replacer); ok {
+		client.User, _ = replacer.GetString("http.auth.user.id")
+	}
+	h.router.Serve(w, r, client)
+	return nil
+}
+
+func parseDirective(helper httpcaddyfile.Helper) (caddyhttp.MiddlewareHandler, error) {
+	helper.Next()
+	h := &Handler{Surfaces: helper.RemainingArgs()}
+	if _, err := h.surfaces(); err != nil {
+		return nil, helper.WrapErr(err)
+	}
+	if helper.NextBlock(0) {
+		return nil, helper.Err("the computers directive takes no block; its options go in the computers block of the global options")
+	}
+	if helper.Option(appName) == nil {
+		return nil, helper.WrapErr(errNoApp)
+	}
+	return h, nil
+}
+
+var (
+	_ caddy.Provisioner           = (*Handler)(nil)
+	_ caddyhttp.MiddlewareHandler = (*Handler)(nil)
+)

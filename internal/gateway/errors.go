@@ -1,0 +1,102 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/caddy-computers/caddy-computers/authz"
+	"github.com/caddy-computers/caddy-computers/backends"
+	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/internal/fleet"
+	"github.com/caddy-computers/caddy-computers/internal/link"
+)
+
+// refusal is an error as a client may see it. It never echoes the client's input.
+type refusal struct {
+	status int
+	reason string // a fixed word, for metrics and logs
+	detail string
+}
+
+func (r *refusal) Error() string { return r.detail }
+
+var (
+	errNoSuchAgent   = fmt.Errorf("%w: there is no such agent", authz.ErrDenied)
+	errBadCredential = &refusal{http.StatusUnauthorized, "credential", "The credential is missing, invalid or expired."}
+	errBadOrigin     = &refusal{http.StatusForbidden, "origin", "This origin is not allowed. Add it to allowed_origins."}
+	errTooLarge      = &refusal{http.StatusRequestEntityTooLarge, "too_large", "The request body is too large."}
+	errNoSuchRoute   = &refusal{http.StatusNotFound, "not_found", "There is no such route."}
+	errNoSuchMethod  = &refusal{http.StatusMethodNotAllowed, "method", "This route does not take that method."}
+	errNotReady      = &refusal{http.StatusServiceUnavailable, "not_ready", "The gateway is starting or shutting down. Try again."}
+	errWorkerDown    = &refusal{http.StatusServiceUnavailable, "worker", "The computer is unavailable. Try again."}
+)
+
+func badRequest(detail string) *refusal { return &refusal{http.StatusBadRequest, "malformed", detail} }
+
+// workerRefusals are the errors of a worker that a client may learn of. Those
+// with ownWords come from us, since a worker is not trusted to address a user.
+var workerRefusals = []struct {
+	err      *link.Error
+	status   int
+	ownWords bool
+}{
+	{contract.ErrNoSession, http.StatusUnauthorized, true},
+	{contract.ErrBadTicket, http.StatusUnauthorized, true},
+	{contract.ErrRestarted, http.StatusConflict, true},
+	{contract.ErrNoStream, http.StatusConflict, true},
+	{contract.ErrControlTaken, http.StatusConflict, true},
+	{link.ErrUnknownOp, http.StatusServiceUnavailable, true},
+	{contract.ErrInvalid, http.StatusBadRequest, false},
+	{contract.ErrNotFound, http.StatusNotFound, false},
+	{contract.ErrTooLarge, http.StatusRequestEntityTooLarge, false},
+}
+
+// explain is the one place where an error becomes a status and a message.
+func explain(err error) *refusal {
+	if known, ok := errors.AsType[*refusal](err); ok {
+		return known
+	}
+	if start, ok := errors.AsType[*backends.StartError](err); ok {
+		return &refusal{http.StatusServiceUnavailable, "start", "The computer could not start: " + clip(start.Summary, 500) + "."}
+	}
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok || errors.Is(err, link.ErrTooLarge) {
+		return errTooLarge
+	}
+	for _, known := range workerRefusals {
+		if failure, _ := errors.AsType[*link.Error](err); failure != nil && failure.Is(known.err) {
+			if known.ownWords {
+				failure = known.err
+			}
+			return &refusal{known.status, known.err.Code, clip(failure.Message, 500)}
+		}
+	}
+	switch {
+	case errors.Is(err, authz.ErrBadToken):
+		return errBadCredential
+	case errors.Is(err, authz.ErrDenied), errors.Is(err, fleet.ErrUnknownAgent):
+		return &refusal{http.StatusForbidden, "access", sentence(err)}
+	case errors.Is(err, authz.ErrUnavailable):
+		return &refusal{http.StatusServiceUnavailable, "homeserver", "Access could not be checked with the homeserver. Try again; the gateway's log has the cause."}
+	case errors.Is(err, fleet.ErrFull):
+		return &refusal{http.StatusServiceUnavailable, "max_workers", sentence(err)}
+	case errors.Is(err, fleet.ErrClosed), errors.Is(err, context.Canceled):
+		return errNotReady
+	}
+	return errWorkerDown
+}
+
+func sentence(err error) string {
+	text := err.Error()
+	return strings.ToUpper(text[:1]) + text[1:] + "."
+}
+
+// clip bounds text that came from a worker.
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "…"
+}

@@ -1,0 +1,145 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"go.uber.org/zap"
+
+	"github.com/caddy-computers/caddy-computers/internal/catalog"
+	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/internal/fleet"
+	"github.com/caddy-computers/caddy-computers/internal/link"
+)
+
+// listTimeout keeps a slow start inside the time that clients wait for a tool list.
+const listTimeout = 50 * time.Second
+
+// newServer returns a server without tools of its own: listing and calling are
+// intercepted, since both depend on the caller and on the settings of the moment.
+func (x *mcpExchange) newServer() *mcp.Server {
+	server := mcp.NewServer(&mcp.Implementation{Name: "caddy-computers", Version: contract.Version}, &mcp.ServerOptions{
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}},
+		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { c.CacheScope = "private" },
+	})
+	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(parent context.Context, method string, request mcp.Request) (mcp.Result, error) {
+			ctx, cancel := context.WithCancelCause(parent)
+			defer cancel(nil)
+			defer context.AfterFunc(x.ctx, func() { cancel(context.Cause(x.ctx)) })()
+			switch request := request.(type) {
+			case *mcp.CallToolRequest:
+				return x.callTool(ctx, request)
+			case *mcp.SubscriptionsListenRequest:
+				ctx, changes, stop, err := x.watchTools(ctx)
+				if err != nil {
+					return nil, err
+				}
+				defer stop()
+				go announceChanges(ctx, server, changes)
+				return next(ctx, method, request)
+			}
+			result, err := next(ctx, method, request)
+			if list, ok := result.(*mcp.ListToolsResult); ok && err == nil {
+				list.Tools = x.listTools(ctx)
+			}
+			return result, err
+		}
+	})
+	return server
+}
+
+// listTools needs a worker only for an agent that has MCP servers.
+func (x *mcpExchange) listTools(ctx context.Context) []*mcp.Tool {
+	agent := x.gateway.Settings().Agent(x.Agent)
+	if agent == nil {
+		return []*mcp.Tool{}
+	}
+	tools := catalog.Tools(x.route, agent.Policy)
+	if x.route != contract.RouteMain {
+		return tools
+	}
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
+	var live []*mcp.Tool
+	// If the worker cannot say, the built-in tools are listed, and calling one tells why.
+	if len(agent.Policy.MCPServers) > 0 {
+		live, _ = ask(ctx, x.gateway, x.computer, contract.ListTools, link.None{})
+	} else if agent.ToolboxAPI {
+		live, _ = askRunning(ctx, x.gateway, x.computer, contract.ListTools, link.None{})
+	}
+	if len(live) == 0 {
+		return tools
+	}
+	tools = slices.DeleteFunc(tools, func(tool *mcp.Tool) bool { return catalog.IsToolboxName(tool.Name) })
+	return append(tools, slices.DeleteFunc(live, func(tool *mcp.Tool) bool { return tool == nil || !catalog.IsToolboxName(tool.Name) })...)
+}
+
+func (x *mcpExchange) callTool(ctx context.Context, request *mcp.CallToolRequest) (mcp.Result, error) {
+	agent, name := x.gateway.Settings().Agent(x.Agent), request.Params.Name
+	builtIn := agent != nil && slices.ContainsFunc(catalog.Tools(x.route, agent.Policy), func(tool *mcp.Tool) bool { return tool.Name == name })
+	mayBeExternal := agent != nil && x.route == contract.RouteMain && catalog.IsToolboxName(name) && (len(agent.Policy.MCPServers) > 0 || agent.ToolboxAPI)
+	if !builtIn && !mayBeExternal {
+		x.gateway.logAudit(x.computer, map[string]string{"action": clip(name, 128), "outcome": "failure", "reason": "unknown tool"})
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf("unknown tool %q; list the tools to see those that this agent has", clip(name, 128))}
+	}
+	began := time.Now()
+	result := x.forward(ctx, request)
+	if !builtIn {
+		name = "external" // a label must not be a worker's or a client's choice
+	}
+	x.gateway.metrics.toolCalled(name, result.IsError, time.Since(began))
+	return result, nil
+}
+
+func (x *mcpExchange) forward(ctx context.Context, request *mcp.CallToolRequest) *mcp.CallToolResult {
+	var progress func(link.Progress)
+	if token := request.Params.GetProgressToken(); token != nil {
+		progress = func(report link.Progress) {
+			_ = request.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{
+				ProgressToken: token, Progress: report.Progress, Total: report.Total, Message: report.Message,
+			})
+		}
+	}
+	var result *mcp.CallToolResult
+	err := x.gateway.fleet.Use(ctx, x.computer, func(worker *fleet.Worker) (err error) {
+		result, err = contract.CallTool.Watch(ctx, worker.Link, contract.ToolCall{
+			PolicyVersion: worker.PolicyVersion(), Route: x.route, Name: request.Params.Name, Arguments: request.Params.Arguments,
+		}, progress)
+		return err
+	})
+	if err != nil || result == nil {
+		return x.failedCall(ctx, err)
+	}
+	return plainResult(result)
+}
+
+func (x *mcpExchange) failedCall(ctx context.Context, err error) *mcp.CallToolResult {
+	refused := explain(err)
+	x.gateway.metrics.refusals.WithLabelValues(refused.reason).Inc()
+	switch {
+	case errors.Is(context.Cause(ctx), context.Canceled):
+		return contract.ErrorResult("The call was cancelled.")
+	case refused == errTooLarge:
+		return contract.ErrorResult("The result is too large to return. Ask for less, or save it to a file.")
+	case refused == errWorkerDown:
+		x.gateway.Settings().Log.Warn("a call was lost", zap.String("computer", x.computer.Name), zap.String("error", clip(fmt.Sprint(err), 2000)))
+		return contract.ErrorResult("The computer stopped during this call, which may or may not have taken effect. The next call starts it again, with its files and logins.")
+	}
+	return contract.ErrorResult(refused.detail)
+}
+
+// plainResult keeps only what a worker may say: no protocol fields, and no
+// structured content beside an image, for which some clients would drop the image.
+func plainResult(result *mcp.CallToolResult) *mcp.CallToolResult {
+	plain := &mcp.CallToolResult{Content: append([]mcp.Content{}, result.Content...), IsError: result.IsError}
+	if !slices.ContainsFunc(plain.Content, func(content mcp.Content) bool { _, image := content.(*mcp.ImageContent); return image }) {
+		plain.StructuredContent = result.StructuredContent
+	}
+	return plain
+}

@@ -1,0 +1,96 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/caddy-computers/caddy-computers/backends"
+	"github.com/caddy-computers/caddy-computers/internal/contract"
+)
+
+const retentionInterval = time.Hour
+
+// ErrNoComputer means that nothing matched a Selection.
+var ErrNoComputer = errors.New("there is no such computer")
+
+// Selection picks computers. An empty field matches all.
+type Selection struct {
+	Name  string `json:"name,omitempty"`
+	User  string `json:"user,omitempty"`
+	Agent string `json:"agent,omitempty"`
+}
+
+// List returns the selected computers, by user and agent.
+func (g *Gateway) List(ctx context.Context, selection Selection) ([]backends.Computer, error) {
+	computers, err := g.fleet.List(ctx)
+	computers = slices.DeleteFunc(append([]backends.Computer{}, computers...), func(c backends.Computer) bool {
+		return c.Name != cmp.Or(selection.Name, c.Name) || c.User != cmp.Or(selection.User, c.User) || c.Agent != cmp.Or(selection.Agent, c.Agent)
+	})
+	slices.SortFunc(computers, func(a, b backends.Computer) int {
+		return cmp.Or(cmp.Compare(a.User, b.User), cmp.Compare(a.Agent, b.Agent))
+	})
+	return computers, err
+}
+
+// Stop ends the selected computers' workers, and returns whose they were.
+func (g *Gateway) Stop(ctx context.Context, selection Selection) ([]backends.Identity, error) {
+	return g.each(ctx, selection, "stop", g.fleet.Stop)
+}
+
+// Delete removes the selected computers with all that they stored.
+func (g *Gateway) Delete(ctx context.Context, selection Selection) ([]backends.Identity, error) {
+	return g.each(ctx, selection, "delete", g.fleet.Delete)
+}
+
+// ResetProfile signs the selected computers out: it removes one browser profile, or all for "".
+func (g *Gateway) ResetProfile(ctx context.Context, selection Selection, profile string) ([]backends.Identity, error) {
+	return g.each(ctx, selection, "reset_profile", func(ctx context.Context, id backends.Identity) error {
+		_, err := ask(ctx, g, id, contract.ResetProfile, profile)
+		return err
+	})
+}
+
+func (g *Gateway) each(ctx context.Context, selection Selection, name string, action func(context.Context, backends.Identity) error) ([]backends.Identity, error) {
+	if selection == (Selection{}) {
+		return nil, errors.New("name a computer, a user or an agent")
+	}
+	computers, err := g.List(ctx, selection)
+	if err == nil && len(computers) == 0 {
+		err = ErrNoComputer
+	}
+	done := []backends.Identity{}
+	for _, computer := range computers {
+		if failure := action(ctx, computer.Identity); failure != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", computer.Name, failure))
+			continue
+		}
+		g.logAudit(computer.Identity, map[string]string{"action": name, "source": "operator", "outcome": "success"})
+		done = append(done, computer.Identity)
+	}
+	return done, err
+}
+
+// enforceRetention deletes long-unused computers while the settings are in force.
+func (g *Gateway) enforceRetention(settings *Settings) {
+	ctx := settings.inForce
+	for ticker := time.Tick(min(retentionInterval, max(settings.Retention/4, time.Second))); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker:
+		}
+		deleted, err := g.fleet.DeleteUnused(ctx, time.Now().Add(-settings.Retention))
+		for _, id := range deleted {
+			g.logAudit(id, map[string]string{"action": "delete", "source": "retention", "outcome": "success"})
+		}
+		if err != nil && ctx.Err() == nil {
+			settings.Log.Warn("retention could not remove a computer", zap.Error(err))
+		}
+	}
+}

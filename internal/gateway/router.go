@@ -1,0 +1,236 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+)
+
+// Surface is a group of routes that a site can serve or leave out.
+type Surface string
+
+// The surfaces.
+const (
+	Viewer Surface = "viewer"
+	Panel  Surface = "panel"
+	MCP    Surface = "mcp"
+	Fleet  Surface = "fleet"
+)
+
+// Surfaces lists them all.
+var Surfaces = []Surface{Viewer, Panel, MCP, Fleet}
+
+const (
+	maxJSONBody = 64 << 10
+	// startupWait covers the moment between a listener opening and the first Configure.
+	startupWait = 10 * time.Second
+)
+
+// Client is what the web server knows about a request's sender.
+type Client struct {
+	IP string
+	// User is whom the web server has already authenticated, if anyone.
+	User string
+	// LogLevel is that of the request's log line.
+	LogLevel zapcore.Level
+}
+
+// request is an HTTP request, with the settings that were in force when it came.
+type request struct {
+	*http.Request
+	settings *Settings
+	client   Client
+}
+
+// handler either writes a response or returns an error, which explain turns into one.
+type handler func(http.ResponseWriter, *request) error
+
+// methods maps the HTTP methods of a route to their handlers.
+type methods map[string]handler
+
+// routes maps http.ServeMux patterns, without methods, to their handlers.
+type routes map[string]methods
+
+// Router serves some of a gateway's surfaces.
+type Router struct{ mux http.ServeMux }
+
+// Router returns a router for the surfaces.
+func (g *Gateway) Router(surfaces ...Surface) *Router {
+	groups := map[Surface][]routes{
+		Viewer: {g.viewerRoutes(), g.viewerFileRoutes()},
+		Panel:  {g.panelRoutes()},
+		MCP:    {g.mcpRoutes(), g.runtimeRoutes()},
+		Fleet:  {g.fleetRoutes()},
+	}
+	all := routes{"/computers/healthz": {http.MethodGet: func(w http.ResponseWriter, _ *request) error {
+		return writeJSON(w, map[string]string{"status": "ok"})
+	}}}
+	for _, surface := range surfaces {
+		for _, group := range groups[surface] {
+			maps.Copy(all, group)
+		}
+	}
+	router := &Router{}
+	for pattern, route := range all {
+		router.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { g.serve(w, r, route) })
+	}
+	return router
+}
+
+// Handles reports whether the request is for one of the router's routes.
+func (router *Router) Handles(r *http.Request) bool {
+	_, pattern := router.mux.Handler(r)
+	return pattern != ""
+}
+
+type clientKey struct{}
+
+// Serve answers a request that Handles accepted, and logs it without any credential.
+func (router *Router) Serve(w http.ResponseWriter, r *http.Request, client Client) {
+	router.mux.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), clientKey{}, client)))
+}
+
+func (g *Gateway) serve(w http.ResponseWriter, r *http.Request, route methods) {
+	began := time.Now()
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	settings := g.awaitSettings(r.Context())
+	if settings == nil {
+		writeRefusal(w, errNotReady)
+		return
+	}
+	client, _ := r.Context().Value(clientKey{}).(Client)
+	err := dispatch(w, &request{Request: r, settings: settings, client: client}, route)
+
+	level := client.LogLevel
+	// The pattern, not the path, so that nothing a client chose is logged.
+	fields := []zap.Field{zap.String("method", r.Method), zap.String("route", r.Pattern), zap.String("client_ip", client.IP), zap.Duration("duration", time.Since(began))}
+	if err != nil {
+		refused := explain(err)
+		writeRefusal(w, refused)
+		g.metrics.refusals.WithLabelValues(refused.reason).Inc()
+		fields = append(fields, zap.Int("status", refused.status), zap.String("reason", refused.reason))
+		if refused.status >= http.StatusInternalServerError && r.Context().Err() == nil {
+			level, fields = zapcore.WarnLevel, append(fields, zap.String("error", clip(err.Error(), 2000)))
+		}
+	}
+	settings.Log.Named("access").Log(level, "handled request", fields...)
+}
+
+func (g *Gateway) awaitSettings(ctx context.Context) *Settings {
+	if g.Settings() == nil {
+		select {
+		case <-g.configured:
+		case <-ctx.Done():
+			return nil
+		case <-time.After(startupWait):
+			return nil
+		}
+	}
+	return g.Settings()
+}
+
+func dispatch(w http.ResponseWriter, r *request, route methods) error {
+	if handled, err := applyCORS(w, r); handled || err != nil {
+		return err
+	}
+	if len(route) == 0 {
+		return errNoSuchRoute
+	}
+	serve := route[r.Method]
+	if serve == nil {
+		w.Header().Set("Allow", strings.Join(slices.Sorted(maps.Keys(route)), ", "))
+		return errNoSuchMethod
+	}
+	return serve(w, r)
+}
+
+// applyCORS refuses an unlisted Origin and answers preflights. A request without
+// an Origin is not a browser's cross-origin one, and passes.
+func applyCORS(w http.ResponseWriter, r *request) (handled bool, err error) {
+	header := w.Header()
+	header.Add("Vary", "Origin")
+	origins := r.Header.Values("Origin")
+	if len(origins) == 0 {
+		return false, nil
+	}
+	wantedMethod := r.Header.Get("Access-Control-Request-Method")
+	preflight := r.Method == http.MethodOptions && wantedMethod != ""
+	if len(origins) > 1 || !r.settings.Origins.Allows(origins[0]) {
+		if preflight {
+			return true, &refusal{http.StatusBadRequest, errBadOrigin.reason, errBadOrigin.detail}
+		}
+		return true, errBadOrigin
+	}
+	header.Set("Access-Control-Allow-Origin", origins[0])
+	header.Set("Access-Control-Expose-Headers", "Mcp-Session-Id, Retry-After, WWW-Authenticate, Content-Disposition")
+	if preflight {
+		header.Set("Access-Control-Allow-Methods", "DELETE, GET, HEAD, OPTIONS, PATCH, POST, PUT")
+		if wanted := r.Header.Values("Access-Control-Request-Headers"); len(wanted) > 0 {
+			header.Set("Access-Control-Allow-Headers", strings.Join(wanted, ", "))
+		}
+		header.Set("Access-Control-Max-Age", "600")
+		w.WriteHeader(http.StatusOK)
+	}
+	return preflight, nil
+}
+
+func writeRefusal(w http.ResponseWriter, refused *refusal) {
+	if refused.status == http.StatusUnauthorized && w.Header().Get("WWW-Authenticate") == "" {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(refused.status)
+	_ = json.NewEncoder(w).Encode(map[string]string{"detail": refused.detail}) // fails only if the client has left
+}
+
+// writeJSON always returns nil, so that a handler can end with it.
+func writeJSON(w http.ResponseWriter, value any) error {
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(value) // fails only if the client has left
+	return nil
+}
+
+func readBody(w http.ResponseWriter, r *request, limit int64) ([]byte, error) {
+	if r.ContentLength > limit {
+		return nil, errTooLarge
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); err != nil && !tooLarge {
+		err = badRequest("The request body broke off.")
+	}
+	return bytes.TrimPrefix(body, []byte("\uFEFF")), err
+}
+
+// readJSON decodes one JSON value without unknown fields, or returns malformed.
+func readJSON(w http.ResponseWriter, r *request, value any, malformed error) error {
+	body, err := readBody(w, r, maxJSONBody)
+	if err != nil {
+		return err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.DisallowUnknownFields()
+	if !json.Valid(body) || decoder.Decode(value) != nil {
+		return malformed
+	}
+	return nil
+}
+
+// bearer returns the request's bearer token, or "".
+func (r *request) bearer() string {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(token)
+}

@@ -1,0 +1,92 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"net"
+
+	"go.uber.org/zap"
+	"golang.org/x/time/rate"
+
+	"github.com/caddy-computers/caddy-computers/backends"
+	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/internal/egress"
+	"github.com/caddy-computers/caddy-computers/internal/fleet"
+	"github.com/caddy-computers/caddy-computers/internal/link"
+)
+
+// What one worker may make the gateway log or pass on.
+const (
+	eventsPerSecond = 200
+	eventBurst      = 2000
+	maxEventFields  = 16
+	maxEventText    = 1000
+)
+
+// ask runs an operation in a computer, which it starts if need be.
+func ask[Request, Result any](ctx context.Context, g *Gateway, id backends.Identity, op link.Op[Request, Result], request Request) (result Result, err error) {
+	err = g.fleet.Use(ctx, id, func(worker *fleet.Worker) error {
+		result, err = op.Call(ctx, worker.Link, request)
+		return err
+	})
+	return result, err
+}
+
+// askRunning is ask that returns backends.ErrNotRunning rather than start anything.
+func askRunning[Request, Result any](ctx context.Context, g *Gateway, id backends.Identity, op link.Op[Request, Result], request Request) (result Result, err error) {
+	err = g.fleet.UseRunning(ctx, id, func(worker *fleet.Worker) error {
+		result, err = op.Call(ctx, worker.Link, request)
+		return err
+	})
+	return result, err
+}
+
+// offerToWorker registers all that a worker can ask of the gateway.
+func (g *Gateway) offerToWorker(mux *link.Mux, id backends.Identity) {
+	contract.DialOut.HandleStream(mux, func(ctx context.Context, to contract.Destination) (link.None, func(net.Conn), error) {
+		outside, err := g.dialFor(ctx, id, to)
+		return link.None{}, func(worker net.Conn) {
+			defer context.AfterFunc(ctx, func() { outside.Close() })()
+			egress.Splice(worker, outside)
+		}, err
+	})
+	allowance := rate.NewLimiter(eventsPerSecond, eventBurst)
+	contract.Notify.Handle(mux, func(_ context.Context, event contract.Event) (link.None, error) {
+		if allowance.Allow() && len(event.Fields) <= maxEventFields {
+			g.onEvent(id, event)
+		}
+		return link.None{}, nil
+	})
+}
+
+func (g *Gateway) dialFor(ctx context.Context, id backends.Identity, to contract.Destination) (net.Conn, error) {
+	agent := g.Settings().Agent(id.Agent)
+	if agent == nil {
+		return nil, fleet.ErrUnknownAgent
+	}
+	conn, err := g.dialer.Dial(ctx, agent.Policy.Egress, to.Host, to.Port)
+	if refused, ok := errors.AsType[*egress.Refusal](err); ok {
+		g.metrics.refusals.WithLabelValues("egress_" + refused.Rule).Inc()
+		return nil, &link.Error{Code: contract.RefusalPrefix + refused.Rule, Message: refused.Message}
+	}
+	return conn, err
+}
+
+func (g *Gateway) onEvent(id backends.Identity, event contract.Event) {
+	fields := make(map[string]string, len(event.Fields))
+	for name, value := range event.Fields {
+		fields[clip(name, 64)] = clip(value, maxEventText)
+	}
+	switch event.Kind {
+	case contract.EventToolsChanged:
+		g.toolWatches.notify(id.Name)
+	case contract.EventAudit:
+		g.logAudit(id, fields)
+	}
+}
+
+// logAudit writes one line of the audit log.
+func (g *Gateway) logAudit(id backends.Identity, fields map[string]string) {
+	g.Settings().Log.Named("audit").Info("event",
+		zap.String("computer", id.Name), zap.String("user", id.User), zap.String("agent", id.Agent), zap.Any("event", fields))
+}
