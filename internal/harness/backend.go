@@ -1,0 +1,151 @@
+// Package harness runs the real system for tests and benchmarks: Caddy, its
+// workers, a homeserver, and the clients of an agent and of a viewer.
+package harness
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/caddy-computers/caddy-computers/internal/testenv"
+)
+
+// Backend is a backend under test, as seen from outside the gateway.
+type Backend struct {
+	// Block returns its Caddyfile block, with more lines added inside.
+	Block func(more string) string
+	// Outlives says whether its workers survive the gateway.
+	Outlives bool
+	// Running reports whether a computer has a live worker.
+	Running func(computer string) bool
+	// Kill ends a computer's worker as SIGKILL does.
+	Kill func(computer string) error
+}
+
+// EachBackend runs a test on the local backend and on Docker.
+func EachBackend(t *testing.T, test func(*testing.T, Backend)) {
+	t.Run("local", func(t *testing.T) { test(t, Local(t)) })
+	t.Run("docker", func(t *testing.T) { test(t, Docker(t)) })
+}
+
+// Local returns the local backend, with a data folder of its own.
+func Local(t testing.TB) Backend {
+	for _, program := range []string{"bwrap", "chromium", "Xvnc", "openbox"} {
+		testenv.Program(t, program)
+	}
+	dataDir := t.TempDir()
+	return Backend{
+		Block:   func(more string) string { return fmt.Sprintf("backend local {\ndata_dir %s\n%s\n}", dataDir, more) },
+		Running: func(computer string) bool { return AgentPID(computer) != 0 },
+		Kill:    func(computer string) error { return KillProcess(AgentPID(computer)) },
+	}
+}
+
+// AgentPID returns the host's PID of a local computer's agent, or 0.
+func AgentPID(computer string) int {
+	paths, _ := filepath.Glob("/proc/[0-9]*/cmdline")
+	for _, path := range paths {
+		arguments, _ := os.ReadFile(path)
+		if bytes.Contains(arguments, []byte("\x00COMPUTER_NAME\x00"+computer+"\x00")) {
+			bwrap, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
+			if children := Children(bwrap); len(children) > 0 {
+				return children[0]
+			}
+		}
+	}
+	return 0
+}
+
+// Children returns the PIDs of a process's children.
+func Children(parent int) (pids []int) {
+	paths, _ := filepath.Glob("/proc/[0-9]*/stat")
+	for _, path := range paths {
+		stat, _ := os.ReadFile(path)
+		if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > 1 && fields[1] == strconv.Itoa(parent) {
+			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+// KillProcess sends SIGKILL to one process.
+func KillProcess(pid int) error {
+	if pid <= 1 {
+		return os.ErrProcessDone
+	}
+	process, err := os.FindProcess(pid)
+	if err != nil {
+		return err
+	}
+	return process.Kill()
+}
+
+// Docker returns the Docker backend, with an image of this checkout's agent.
+func Docker(t testing.TB) Backend {
+	image := WorkerImage(t)
+	return Backend{
+		Block:    func(more string) string { return fmt.Sprintf("backend docker {\nimage %s\n%s\n}", image, more) },
+		Outlives: true,
+		Running: func(computer string) bool {
+			state, _ := exec.Command("docker", "container", "inspect", "--format", "{{.State.Running}}", computer).Output()
+			return strings.TrimSpace(string(state)) == "true"
+		},
+		Kill: func(computer string) error { return exec.Command("docker", "kill", computer).Run() },
+	}
+}
+
+// WorkerImage returns COMPUTERS_TEST_IMAGE, or else builds an image for this checkout.
+func WorkerImage(t testing.TB) string {
+	t.Helper()
+	if output, err := exec.Command(testenv.Program(t, "docker"), "version").CombinedOutput(); err != nil {
+		testenv.Missing(t, "no Docker engine answers: %s", output)
+	}
+	image, err := buildImage()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return image
+}
+
+var buildImage = sync.OnceValues(func() (string, error) {
+	if image := os.Getenv("COMPUTERS_TEST_IMAGE"); image != "" {
+		return image, nil
+	}
+	image := fmt.Sprintf("computer-worker:test-%.4x", sha256.Sum256([]byte(testenv.RepoRoot())))
+	return image, inCheckout("scripts/image.sh", "worker", image)
+})
+
+// BinDir returns COMPUTERS_TEST_BIN, or else a folder into which it builds caddy and computer-agent.
+func BinDir(t testing.TB) string {
+	t.Helper()
+	dir, err := buildBinaries()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+var buildBinaries = sync.OnceValues(func() (string, error) {
+	if dir := os.Getenv("COMPUTERS_TEST_BIN"); dir != "" {
+		return dir, nil
+	}
+	dir := filepath.Join(testenv.RepoRoot(), "bin", "test")
+	return dir, inCheckout("go", "build", "-ldflags=-s -w", "-o", dir+"/", "./internal/harness/cmd/caddy", "./workerimage/cmd/computer-agent")
+})
+
+func inCheckout(name string, args ...string) error {
+	cmd := exec.Command(name, args...)
+	cmd.Dir = testenv.RepoRoot()
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", cmd, err, output)
+	}
+	return nil
+}

@@ -1,0 +1,54 @@
+package harness
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/go-rod/rod"
+
+	"github.com/caddy-computers/caddy-computers/internal/testenv"
+)
+
+// UserBrowser runs a headless Chromium, the user's own, until the test ends. It
+// can resolve no name but localhost's.
+func UserBrowser(t testing.TB) *rod.Browser {
+	t.Helper()
+	dir, err := os.MkdirTemp("", "browser")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { os.RemoveAll(dir) })
+	cmd := exec.Command(testenv.Program(t, "chromium"), "--headless", "--remote-debugging-port=0", "--user-data-dir="+dir,
+		"--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-proxy-server",
+		"--ignore-certificate-errors", "--window-size=1400,1000",
+		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE *.localhost, EXCLUDE 127.0.0.1", "about:blank")
+	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "TMPDIR=" + dir, "PATH=/usr/bin:/bin"}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if os.Getuid() == 0 { // so that its sandbox works
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: 65534, Gid: 65534}
+		err = os.Chown(dir, 65534, 65534)
+	}
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _, _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL), cmd.Wait() })
+
+	var endpoint []string
+	testenv.Eventually(t, "the user's browser is up", func() bool {
+		content, _ := os.ReadFile(filepath.Join(dir, "DevToolsActivePort"))
+		endpoint = strings.Fields(string(content))
+		return len(endpoint) == 2
+	})
+	browser := rod.New().ControlURL("ws://127.0.0.1:" + endpoint[0] + endpoint[1]).NoDefaultDevice()
+	if err := browser.Connect(); err != nil {
+		t.Fatal(err)
+	}
+	return browser.Timeout(3 * testenv.Patience).WithPanic(func(failure any) { t.Fatal(failure) })
+}

@@ -1,0 +1,11 @@
+package tests
+
+import (
+	"testing"
+
+	"github.com/caddy-computers/caddy-computers/backends/backendtest"
+	"github.com/caddy-computers/caddy-computers/internal/harness"
+)
+
+func TestContractLocal(t *testing.T)  { backendtest.Run(t, harness.Local) }
+func TestContractDocker(t *testing.T) { backendtest.Run(t, harness.Docker) }
