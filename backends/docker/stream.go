@@ -109,16 +109,15 @@ func earlyExit(ctx context.Context, engine *client.Client, id, complaint string)
 	waiting, cancel := context.WithTimeout(ctx, exitLag)
 	defer cancel()
 	exited, failed := engine.ContainerWait(waiting, id, container.WaitConditionNotRunning)
-	select {
-	case <-exited:
-	case <-failed:
-	}
 	var reason bytes.Buffer
-	if found, err := engine.ContainerInspect(ctx, id); err == nil && !found.State.Running {
-		fmt.Fprintf(&reason, "exit status %d\n", found.State.ExitCode)
-		if found.State.OOMKilled {
-			summary = "the worker ran out of memory"
-		}
+	select {
+	case exit := <-exited:
+		fmt.Fprintf(&reason, "exit status %d\n", exit.StatusCode)
+	case err := <-failed:
+		fmt.Fprintf(&reason, "no exit status (%v)\n", err)
+	}
+	if found, err := engine.ContainerInspect(ctx, id); err == nil && found.State.OOMKilled {
+		summary = "the worker ran out of memory"
 	}
 	if log, err := engine.ContainerLogs(ctx, id, container.LogsOptions{ShowStdout: true, ShowStderr: true, Tail: "10"}); err == nil {
 		_, _ = stdcopy.StdCopy(&reason, &reason, io.LimitReader(log, maxReason))
