@@ -28,7 +28,7 @@ func chatSite(t *testing.T) string {
 
 func awaitPixel(t *testing.T, chat *rod.Page, rgb string) {
 	t.Helper()
-	testenv.Eventually(t, "noVNC shows the page's colour", func() bool { return chat.MustEval(`() => chat.middlePixel()`).Str() == rgb })
+	testenv.Eventually(t, "noVNC shows the page's colour", func() bool { return chat.MustEval(`() => chat.pagePixel()`).Str() == rgb })
 }
 
 func runStory(t *testing.T, backend harness.Backend) {

@@ -3,6 +3,7 @@
 package catalog
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -12,12 +13,15 @@ import (
 
 // Tools returns a new slice of the built-in tools that a policy gives on an MCP route.
 func Tools(route string, policy *contract.Policy) []*mcp.Tool {
-	tools := []*mcp.Tool{}
 	if route == contract.RouteMain {
-		tools = append(tools, BrowserTools(policy.Browser)...)
-		tools = append(tools, ToolboxTools(policy)...)
+		return append([]*mcp.Tool{}, slices.Concat(BrowserTools(policy.Browser), computerTools(), ToolboxTools(policy))...)
 	}
-	return tools
+	return append([]*mcp.Tool{}, workspaceTools(route, policy)...)
+}
+
+// IsComputerName reports whether a tool is one of those that involve the user.
+func IsComputerName(name string) bool {
+	return strings.HasPrefix(name, "computer_") && !IsToolboxName(name)
 }
 
 // IsToolboxName reports whether a tool is named <namespace>__<tool>.

@@ -34,6 +34,8 @@ var (
 // SessionRef names a viewer session.
 type SessionRef struct {
 	ID string `json:"id"`
+	// App, for OpenScreen, picks the display of a GUI app instead of the browser's.
+	App string `json:"app,omitempty"`
 }
 
 // NewSession describes a session to create. Lifetimes are relative, so that

@@ -68,7 +68,7 @@ type Router struct{ mux http.ServeMux }
 func (g *Gateway) Router(surfaces ...Surface) *Router {
 	groups := map[Surface][]routes{
 		Viewer: {g.viewerRoutes(), g.viewerFileRoutes()},
-		Panel:  {g.panelRoutes()},
+		Panel:  {g.panelRoutes(), g.signInRoutes()},
 		MCP:    {g.mcpRoutes(), g.runtimeRoutes()},
 		Fleet:  {g.fleetRoutes()},
 	}

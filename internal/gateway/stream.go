@@ -54,7 +54,7 @@ func (g *Gateway) streamScreen(w http.ResponseWriter, r *request) error {
 	opening, cancel := context.WithTimeout(r.Context(), workerTimeout)
 	defer cancel()
 	err = g.inSession(opening, s, func(worker *fleet.Worker) (err error) {
-		_, screen, err = contract.OpenScreen.Open(opening, worker.Link, contract.SessionRef{ID: s.Session})
+		_, screen, err = contract.OpenScreen.Open(opening, worker.Link, contract.SessionRef{ID: s.Session, App: r.URL.Query().Get("app")})
 		return err
 	})
 	if err != nil {

@@ -157,7 +157,7 @@ func (s *Screen) AwaitEnd() {
 	}
 }
 
-// AwaitColor waits until the middle of the screen has a colour.
+// AwaitColor waits until the page has a background colour.
 func (s *Screen) AwaitColor(red, green, blue uint8) {
 	s.t.Helper()
 	testenv.Eventually(s.t, "the screen shows the page", func() bool {
@@ -165,7 +165,7 @@ func (s *Screen) AwaitColor(red, green, blue uint8) {
 		if err != nil {
 			s.t.Fatal(err)
 		}
-		pixel := frame.RGBAAt(s.Width/2, s.Height/2)
+		pixel := frame.RGBAAt(s.Width/4, s.Height*3/4) // away from the pointer
 		return pixel.R == red && pixel.G == green && pixel.B == blue
 	})
 }

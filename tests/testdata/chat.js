@@ -39,5 +39,5 @@ window.chat = {
   control: action => call(`/${session.session_id}/control`, { action }),
   connect,
   sendKey: keysym => rfb.sendKey(keysym),
-  middlePixel: () => document.querySelector("canvas").getContext("2d").getImageData(640, 400, 1, 1).data.slice(0, 3).map(c => c > 128).join(""),
+  pagePixel: () => document.querySelector("canvas").getContext("2d").getImageData(320, 600, 1, 1).data.slice(0, 3).map(c => c > 128).join(""),
 };

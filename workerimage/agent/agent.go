@@ -31,6 +31,7 @@ type agent struct {
 	desk    *control.Desk
 	browser *browsertools.Service
 	toolbox *workertools.Service
+	human   *human
 
 	applying sync.Mutex
 	applied  atomic.Pointer[versionedPolicy]
@@ -47,7 +48,7 @@ type versionedPolicy struct {
 var privateFolders = []string{contract.ProfilesDir, contract.AuditDir, contract.StagingDir, contract.RuntimeDir}
 
 func newAgent(alive context.Context, s settings, peers *gateways, quit func()) (*agent, error) {
-	a := &agent{alive: alive, peers: peers, idle: newIdleClock(quit)}
+	a := &agent{alive: alive, peers: peers, idle: newIdleClock(quit), human: newHuman()}
 	a.applied.Store(&versionedPolicy{Policy: &contract.Policy{}})
 	var err error
 	if a.workspace, err = os.OpenRoot(contract.WorkspaceDir); err != nil {
@@ -63,7 +64,7 @@ func newAgent(alive context.Context, s settings, peers *gateways, quit func()) (
 		}
 	}
 	a.shellEnv = slices.Concat([]string{"PATH=" + systemPath, "LANG=C.UTF-8"}, s.shellEnv, a.network.proxyEnv())
-	a.desk = control.New(control.Hooks{Taken: a.userTookControl, HandedBack: a.userHandedBack, Stopped: a.closeScreen})
+	a.desk = control.New(control.Hooks{Taken: a.userTookControl, HandedBack: a.userHandedBack, Stopped: a.closeScreen, Changed: a.human.changed})
 	a.screen = &screen{died: a.desk.Reset}
 	a.browser = browsertools.New(browsertools.Options{
 		Executable:    s.chromium,
@@ -97,6 +98,7 @@ func (a *agent) offer(mux *link.Mux) {
 	a.offerSessions(mux)
 	a.offerTools(mux)
 	a.offerFiles(mux)
+	a.offerHuman(mux)
 }
 
 // handle offers an operation that counts as use of the worker, and that a shutdown cancels.

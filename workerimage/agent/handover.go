@@ -26,6 +26,7 @@ func (a *agent) userTookControl() {
 	if screen := a.screen.current(); screen != nil {
 		screen.HideMarker()
 	}
+	a.recordUser(contract.ActionTake)
 	a.peers.announce(contract.EventControlTaken, nil)
 }
 
@@ -38,6 +39,7 @@ func (a *agent) userHandedBack() {
 		_ = screen.ClearSelections()
 	}
 	a.browser.UserHandedBack(ctx)
+	a.recordUser(contract.ActionRelease)
 	a.peers.announce(contract.EventControlReleased, nil)
 }
 

@@ -47,7 +47,10 @@ func (a *agent) control(ctx context.Context, request contract.ControlRequest) (c
 	case contract.ActionRelease:
 		err = a.desk.Release(request.Session)
 	case contract.ActionStop:
-		return contract.SessionStatus{Stopped: true}, a.desk.Stop(request.Session)
+		if err = a.desk.Stop(request.Session); err == nil {
+			a.recordUser(contract.ActionStop)
+			return contract.SessionStatus{Stopped: true}, nil
+		}
 	default:
 		err = contract.ErrInvalid
 	}
@@ -71,7 +74,7 @@ func (a *agent) openScreen(ctx context.Context, ref contract.SessionRef) (_ link
 	if _, err := a.desk.Status(ref.ID); err != nil {
 		return link.None{}, nil, err
 	}
-	screen, err := a.screen.ensure(ctx)
+	screen, err := a.displayOf(ctx, ref.App)
 	if err != nil {
 		return link.None{}, nil, err
 	}

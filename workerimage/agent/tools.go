@@ -38,6 +38,8 @@ func (a *agent) callTool(ctx context.Context, call contract.ToolCall) (*mcp.Call
 func (a *agent) dispatch(ctx context.Context, policy *contract.Policy, call contract.ToolCall) *mcp.CallToolResult {
 	switch {
 	case call.Route != contract.RouteMain:
+	case catalog.IsComputerName(call.Name):
+		return a.callComputerTool(ctx, policy, call)
 	case catalog.IsToolboxName(call.Name):
 		return a.toolbox.Call(ctx, call.Name, call.Arguments, func(progress, total float64, message string) {
 			link.Report(ctx, link.Progress{Progress: progress, Total: total, Message: message})
