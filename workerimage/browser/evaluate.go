@@ -63,15 +63,18 @@ func (t *Tab) Evaluate(ctx context.Context, source string, element *Element) (js
 	if err != nil {
 		return nil, err
 	}
-	if value.ObjectID == "" {
-		if value.UnserializableValue != "" {
-			return json.Marshal(value.UnserializableValue)
-		}
-		return value.Value, nil
+	subject := params{"objectId": value.ObjectID}
+	switch {
+	case value.Type == "undefined":
+		return nil, nil
+	case value.UnserializableValue != "":
+		return json.Marshal(value.UnserializableValue)
+	case value.ObjectID == "": // CDP's own JSON would escape all but ASCII
+		subject = params{"value": value.Value}
 	}
 	value, err = run("Runtime.callFunctionOn", params{
 		"functionDeclaration": script("evaluate.js"), "executionContextId": world, "awaitPromise": true,
-		"arguments": append([]params{{"objectId": value.ObjectID}}, elementArgument...),
+		"arguments": append([]params{subject}, elementArgument...),
 	})
 	var encoded string
 	if err != nil || json.Unmarshal(value.Value, &encoded) != nil {

@@ -26,6 +26,7 @@ type targetEvent struct {
 type frameEvent struct {
 	FrameID, ParentFrameID, LoaderID               string
 	URL, Name, Reason, Disposition, NavigationType string
+	Delay                                          float64
 	Frame                                          frameInfo
 }
 
@@ -176,7 +177,10 @@ func (t *Tab) pageEvent(event *cdp.Event) {
 	case "Page.fileChooserOpened":
 		on(event, func(e chooserEvent) { t.chooserOpened(event.SessionID, e) })
 	case "Page.windowOpen":
-		t.action.windowsOpened++
+		on(event, func(e frameEvent) {
+			t.action.windowsOpened++
+			t.action.windowsLoad = t.action.windowsLoad || strings.HasPrefix(e.URL, "http")
+		})
 	case "Input.dragIntercepted":
 		on(event, func(e struct{ Data json.RawMessage }) { t.drag = e.Data })
 	default:
@@ -187,7 +191,7 @@ func (t *Tab) pageEvent(event *cdp.Event) {
 func (t *Tab) dialogOpened(d Dialog) {
 	d.Message, d.DefaultPrompt = clip(d.Message, 2000), clip(d.DefaultPrompt, 2000)
 	if !t.dismissUnarmed || t.browser.engine.userHere.Load() {
-		t.dialog = &d
+		t.dialog, t.action.eventful = &d, true
 		return
 	}
 	// Unless told otherwise, a page may not hold the agent back from leaving it.
@@ -209,6 +213,7 @@ func (t *Tab) frameChanged(method string, e frameEvent) {
 	switch method {
 	case "Page.frameAttached":
 		t.frame(e.FrameID, e.ParentFrameID)
+		t.action.eventful = true
 		return
 	case "Page.frameNavigated":
 		t.committed(t.frame(e.Frame.ID, e.Frame.ParentID), e.Frame)
@@ -229,7 +234,11 @@ func (t *Tab) frameChanged(method string, e frameEvent) {
 		if e.Disposition == "currentTab" {
 			f.requested = time.Now()
 		} else if e.Disposition != "download" {
-			t.action.windowsOpened = max(1, t.action.windowsOpened)
+			t.action.windowsOpened, t.action.windowsLoad = max(1, t.action.windowsOpened), true
+		}
+	case "Page.frameScheduledNavigation":
+		if e.Delay == 0 && strings.HasSuffix(e.Reason, "Refresh") {
+			f.requested = time.Now()
 		}
 	case "Page.frameStartedNavigating":
 		if f.requested = (time.Time{}); !strings.Contains(strings.ToLower(e.NavigationType), "samedocument") {
@@ -290,15 +299,18 @@ func (t *Tab) runtimeEvent(event *cdp.Event) {
 // reported handles what the page script says unasked.
 func (t *Tab) reported(payload string) {
 	var report struct {
-		Press           int
-		Missed          bool
-		Field, Password string
+		Press            int
+		Missed, Download bool
+		Field, Password  string
 	}
 	if json.Unmarshal([]byte(payload), &report) != nil {
 		return
 	}
 	if report.Press != 0 && report.Press == t.press.token {
 		t.press.seen, t.press.missed = true, report.Missed
+	}
+	if report.Download {
+		t.expectDownload()
 	}
 	if report.Password != "" {
 		t.browser.engine.rememberPassword(report.Field, report.Password)

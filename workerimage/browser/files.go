@@ -57,6 +57,15 @@ func (b *Browser) downloadChanged(e downloadEvent) {
 	}
 }
 
+// expectDownload makes the running action wait for a download that Chromium has yet to announce.
+func (t *Tab) expectDownload() {
+	for _, tab := range []*Tab{t, t.browser.current} { // t may be a popup
+		if tab != nil && !tab.action.downloaded {
+			tab.action.expectsDownload = time.Now()
+		}
+	}
+}
+
 func (b *Browser) publish(guid string, d *download) {
 	staged := filepath.Join(b.staging, filepath.Base(guid))
 	path, err := b.engine.options.Publish(d.name, staged)

@@ -48,7 +48,7 @@ func (e *Element) Fill(ctx context.Context, input Input) error {
 			t.show(ctx, spot.Point, false)
 		}
 	}
-	described := e.describeSoon()
+	described := e.describeSoon(ctx)
 	concealed, err := e.fill(ctx, input, true)
 	if err != nil {
 		return fmt.Errorf("cannot fill the field: %w", err)
@@ -139,7 +139,15 @@ func (e *Element) typeText(ctx context.Context, f field, input Input) error {
 		}
 		var check struct{ Match, Holding string }
 		for _, frames := range []int{0, 2} { // an editor may draw its text later
-			if err := e.doc.run(ctx, operation{Op: "checkTyped", ID: e.number, Args: f.Expect, Task: true, Frames: frames}, &check); err != nil {
+			op := operation{Op: "checkTyped", ID: e.number, Args: f.Expect, Task: true, Frames: frames}
+			op.sent = func() {
+				t.browser.locked(func() {
+					if t.action.ahead = nil; frames == 0 && !byKeys && t.action.frames == 0 && e.doc == t.main.doc && e.doc.quick {
+						t.readAhead(e.doc, operation{Task: true})
+					}
+				})
+			}
+			if err := e.doc.run(ctx, op, &check); err != nil {
 				return delivered(err)
 			}
 			if check.Match != "no" {
@@ -169,6 +177,17 @@ func (e *Element) checkSplit(ctx context.Context, text string) error {
 		return errors.New("each box holds one character, and the page does not move on by itself; fill the boxes one by one")
 	}
 	return nil
+}
+
+// Submit presses Enter after Fill, unless filling has already moved the page on.
+func (e *Element) Submit(ctx context.Context) error {
+	var moved bool
+	e.tab().browser.locked(func() { moved = e.tab().obstacle() != nil || e.doc.lost() != nil })
+	if moved {
+		e.tab().browser.Note("Enter was not pressed, as the page had already reacted to the text.")
+		return nil
+	}
+	return e.tab().Press(ctx, "Enter")
 }
 
 func (e *Element) state(ctx context.Context, frames int) (f field, err error) {
@@ -248,7 +267,7 @@ func (e *Element) Select(ctx context.Context, values []string) error {
 	if err := e.tab().begin(ctx, 1); err != nil {
 		return err
 	}
-	described := e.describeSoon()
+	described := e.describeSoon(ctx)
 	if err := e.selectOptions(ctx, values); err != nil {
 		return fmt.Errorf("cannot select: %w", err)
 	}

@@ -65,6 +65,7 @@ type document struct {
 	refs     map[int]int64 // by the page script's number for an element
 	numbers  map[int64]int
 	children map[int]*frame
+	quick    bool // its last outline was short
 }
 
 type contextInfo struct {
@@ -118,6 +119,9 @@ func (t *Tab) contextCreated(session string, info contextInfo) {
 		f.scripted = t.browser.isScripted(f.origin)
 	case info.Name == worldName && (f.doc == nil || f.doc.unique != info.UniqueID):
 		f.doc = &document{frame: f, session: session, context: info.ID, unique: info.UniqueID}
+		if f == t.main && f.parsing && !t.action.began.IsZero() {
+			t.readAhead(f.doc, operation{Loaded: true})
+		}
 	}
 }
 
@@ -167,7 +171,10 @@ type operation struct {
 	Args   any    `json:"args"`
 	Frames int    `json:"frames,omitempty"` // to wait for first
 	Task   bool   `json:"task,omitempty"`   // let queued tasks run first
+	Loaded bool   `json:"loaded,omitempty"` // wait for the load event
 	limit  time.Duration
+	// sent, if set, is called once the call is on its way, to send more in the same round trip.
+	sent func()
 }
 
 // problem is the page script's refusal, worded for the agent.
@@ -268,7 +275,11 @@ func (d *document) run(ctx context.Context, op operation, result any) error {
 	answer := &reply.Result.Value
 	for injected := false; ; injected = true {
 		answer.Value, reply.ExceptionDetails = result, nil
-		if err := d.await(ctx, d.start(op), op.limit, &reply); err != nil {
+		started := d.start(op)
+		if op.sent != nil {
+			op.sent()
+		}
+		if err := d.await(ctx, started, op.limit, &reply); err != nil {
 			return err
 		}
 		if reply.ExceptionDetails == nil {

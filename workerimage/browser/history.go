@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"context"
 	"slices"
 	"strings"
 )
@@ -18,7 +19,7 @@ type Step struct {
 	URL, Title string
 }
 
-// History returns the latest steps, oldest first. URLs may hold secrets that the caller must mask.
+// History returns the latest steps, oldest first. What pages echo, as in URLs and titles, is not masked.
 func (e *Engine) History() []Step {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -26,12 +27,12 @@ func (e *Engine) History() []Step {
 }
 
 // describeSoon asks for a description without waiting. Any later answer of the document follows it.
-func (e *Element) describeSoon() func() Description {
+func (e *Element) describeSoon(ctx context.Context) func() Description {
 	asked := e.doc.start(operation{Op: "describe", ID: e.number})
 	return func() Description {
 		var reply evaluated[struct{ Value struct{ Value Description } }]
-		<-asked.done
-		_ = asked.decode(&reply) // an empty description is recorded instead
+		// An empty description is recorded if the page cannot answer.
+		_ = e.doc.await(ctx, asked, 0, &reply)
 		return reply.Result.Value.Value
 	}
 }

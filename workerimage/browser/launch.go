@@ -32,6 +32,20 @@ func findChromium(configured string) (string, error) {
 	return "", fmt.Errorf("no Chromium found (tried %s); install it, or set %s", strings.Join(candidates, ", "), contract.EnvChromium)
 }
 
+// searchPath keeps Chromium from finding xdg-open and the like, which a link
+// could make it run outside any sandbox. Only a wrapper script needs programs.
+func searchPath(executable, empty string) string {
+	start := make([]byte, 2)
+	if file, err := os.Open(executable); err == nil {
+		defer file.Close()
+		_, _ = file.Read(start) // a short file is no script
+	}
+	if string(start) == "#!" {
+		return "/usr/bin:/bin"
+	}
+	return empty
+}
+
 func chromiumFlags(profileDir, proxy string) []string {
 	proxyHost, _, _ := net.SplitHostPort(proxy)
 	return []string{
@@ -95,7 +109,8 @@ func withPreferences(saved []byte) []byte {
 		preferences = map[string]any{}
 	}
 	for path, value := range map[string]any{
-		"plugins.always_open_pdf_externally":                         true, // the built-in viewer hides the file from the agent
+		"plugins.always_open_pdf_externally":                         true,  // the built-in viewer hides the file from the agent
+		"printing.enabled":                                           false, // the print preview would freeze the page
 		"credentials_enable_service":                                 false,
 		"autofill.profile_enabled":                                   false,
 		"autofill.credit_card_enabled":                               false,
@@ -181,7 +196,7 @@ func (b *Browser) spawn(ctx context.Context, profileDir string, output *tail) er
 
 	b.cmd = exec.Command(executable, chromiumFlags(profileDir, b.network.Proxy)...)
 	b.cmd.Dir = b.home
-	b.cmd.Env = append([]string{"HOME=" + b.home, "TMPDIR=" + b.home, "PATH=/usr/bin:/bin", "LANG=C.UTF-8", "DBUS_SESSION_BUS_ADDRESS=disabled:"}, display...)
+	b.cmd.Env = append([]string{"HOME=" + b.home, "TMPDIR=" + b.home, "PATH=" + searchPath(executable, b.home), "LANG=C.UTF-8", "DBUS_SESSION_BUS_ADDRESS=disabled:"}, display...)
 	b.cmd.ExtraFiles = []*os.File{theirIn, theirOut}
 	b.cmd.Stderr = output
 	b.cmd.WaitDelay = 200 * time.Millisecond // helpers inherit stderr

@@ -135,6 +135,9 @@ func (t *Tab) deliver(ctx context.Context, events ...*pending) error {
 			if _, refused := errors.AsType[*protocolError](err); refused && t.closedSoon(ctx) {
 				return nil
 			}
+			if errors.Is(err, errFrozen) {
+				return fmt.Errorf("the input was sent and may yet take effect, but %w", err)
+			}
 			return delivered(err)
 		}
 	}
@@ -142,7 +145,7 @@ func (t *Tab) deliver(ctx context.Context, events ...*pending) error {
 }
 
 func (t *Tab) closedSoon(ctx context.Context) bool {
-	return t.browser.waitUntil(ctx, requestGrace, func() bool { return t.closed }) == nil
+	return t.browser.waitUntil(ctx, t.browser.grace(), func() bool { return t.closed }) == nil
 }
 
 func (t *Tab) click(ctx context.Context, at Point, click Click, modifiers int) error {
@@ -176,7 +179,7 @@ func (e *Element) Click(ctx context.Context, click Click) error {
 		}
 	}
 	t.mouse.placed = false
-	described := e.describeSoon()
+	described := e.describeSoon(ctx)
 	defer func() {
 		for _, armed := range append(e.owners(), e) {
 			armed.doc.start(operation{Op: "disarm"})
@@ -201,7 +204,7 @@ func (e *Element) Click(ctx context.Context, click Click) error {
 		return fmt.Errorf("cannot click: %w", err)
 	}
 	if e.doc.frame != t.main {
-		_ = e.doc.run(ctx, operation{Op: "nothing", Frames: 1, limit: requestGrace}, nil) // lets the frame react before it is read
+		_ = e.doc.run(ctx, operation{Op: "nothing", Frames: 1, limit: b.grace()}, nil) // lets the frame react before it is read
 	}
 	t.willRecord(Step{Action: "click", Target: described()})
 	return nil
@@ -215,16 +218,17 @@ func (e *Element) confirmPress(ctx context.Context) error {
 		return verdict.seen
 	}
 	b.locked(func() { look() })
+	if !verdict.seen && e.isFrame() {
+		return nil // the press went to the document inside
+	}
 	if !verdict.seen {
 		// The page's report precedes its answer to any later command.
 		if err := e.run(ctx, "nothing", nil, nil); err != nil {
 			return delivered(err)
 		}
-		_ = b.waitUntil(ctx, requestGrace, look)
+		_ = b.waitUntil(ctx, b.grace(), look)
 	}
 	switch {
-	case !verdict.seen && e.isFrame():
-		return nil // the press went to the document inside
 	case !verdict.seen:
 		return &problem{"the click did not reach the page; take a screenshot to see what is in the way", false}
 	case verdict.missed:

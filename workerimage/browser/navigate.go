@@ -77,40 +77,50 @@ func (t *Tab) Back(ctx context.Context) error {
 	if _, err := NormalizeURL(entry.URL); err != nil {
 		return fmt.Errorf("the earlier page is not a web page: %w", err)
 	}
+	var loads int
+	t.browser.locked(func() { loads = t.loads })
 	if err := t.navigate(ctx, entry.URL, "Page.navigateToHistoryEntry", params{"entryId": entry.ID}); err != nil {
 		return err
 	}
-	t.browser.locked(func() { t.action.frames = 1 })
+	// Chromium answers before the page has moved.
+	_ = t.browser.waitUntil(ctx, t.browser.limits().Requests, func() bool {
+		return t.obstacle() != nil || t.loads != loads || t.main.destination != "" || t.main.url == entry.URL
+	})
+	t.browser.locked(func() { t.action.frames, t.action.ahead = 1, nil })
 	return nil
 }
 
-// release frees a page that would hold a navigation up.
-func (t *Tab) release(ctx context.Context) {
-	b := t.browser
-	var dialog *Dialog
-	var idle bool
-	b.locked(func() { dialog, idle = t.dialog, t.obstacle() == nil && t.main.destination == "" && t.loads > 0 })
-	if dialog != nil {
-		_ = t.AnswerDialog(ctx, DialogAnswer{}) // it may have closed meanwhile
-		b.Note("The open " + dialog.Type + " dialog was dismissed.")
-	}
-	if idle && errors.Is(t.await(ctx, t.send("Runtime.evaluate", params{"expression": "0"}), b.limits().Requests, t.main.held, nil), errFrozen) {
-		_ = t.await(ctx, t.send("Runtime.terminateExecution", nil), b.limits().Requests, nil, nil)
-	}
-}
-
+// navigate runs a navigation command, having freed a page that would hold it
+// up with a dialog or a stuck script.
 func (t *Tab) navigate(ctx context.Context, address, method string, arguments params) error {
 	b := t.browser
 	if err := t.Select(ctx); err != nil {
 		return err
 	}
-	t.release(ctx)
+	if dialog := t.Info().Dialog; dialog != nil {
+		_ = t.AnswerDialog(ctx, DialogAnswer{}) // it may have closed meanwhile
+		b.Note("The open " + dialog.Type + " dialog was dismissed.")
+	}
+	// Once a navigation is under way, nothing can stop a stuck script.
+	var doubtful bool
+	b.locked(func() {
+		doubtful = t.obstacle() == nil && t.main.destination == "" && t.loads > 0 && time.Since(t.answered) > 50*time.Millisecond
+	})
+	if doubtful && errors.Is(t.await(ctx, t.send("Runtime.evaluate", params{"expression": "0"}), b.limits().Requests, t.main.held, nil), errFrozen) {
+		_ = t.await(ctx, t.send("Runtime.terminateExecution", nil), b.limits().Answer, nil, nil) // the load tells whether it helped
+	}
+	return t.load(ctx, address, method, arguments)
+}
+
+// load runs the command, and waits for its document or its failure.
+func (t *Tab) load(ctx context.Context, address, method string, arguments params) error {
+	b := t.browser
 	var loads int
 	b.locked(func() {
 		t.action = action{began: time.Now()}
 		loads, t.crashed = t.loads, false
 	})
-	t.seen = nil
+	t.seen, t.mouse.placed = nil, false
 	deadline := time.Now().Add(b.limits().Operation)
 	sent := t.send(method, arguments)
 	defer sent.abandon()
@@ -137,6 +147,7 @@ func (t *Tab) navigate(ctx context.Context, address, method string, arguments pa
 		case stayed:
 			return errors.New("the page asked whether to leave it, and the answer was no")
 		case reply.IsDownload:
+			b.locked(t.expectDownload)
 			return nil
 		case reply.ErrorText == "net::ERR_ABORTED":
 			return fmt.Errorf("%s gave no page to show, or the navigation was cancelled (net::ERR_ABORTED)", clip(address, 200))

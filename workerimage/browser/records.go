@@ -163,6 +163,7 @@ func (t *Tab) requestBegan(session string, e networkEvent) {
 	if previous := t.inFlight[e.RequestID]; previous != nil && e.RedirectResponse != nil {
 		previous.Status, previous.ResponseHeaders = e.RedirectResponse.Status, formatHeaders(e.RedirectResponse.Headers)
 	}
+	t.action.eventful = t.action.eventful || e.Type == "Fetch" || e.Type == "XHR" || e.Type == "Script"
 	t.lastRequest++
 	r := &Request{
 		Number: t.lastRequest, Method: clip(e.Request.Method, 20), URL: clip(e.Request.URL, maxURL), Type: e.Type, HasBody: e.Request.HasPostData,
@@ -198,8 +199,8 @@ func (t *Tab) requestEnded(e networkEvent) {
 	case e.Canceled || r.Failure == "net::ERR_ABORTED":
 		if navigation {
 			f.destination = ""
-			if r.Status != 0 && r.Status != 204 && r.Status != 205 && !t.action.downloaded {
-				t.action.expectsDownload = time.Now()
+			if r.Status != 0 && r.Status != 204 && r.Status != 205 {
+				t.expectDownload()
 			}
 		}
 	case navigation && f == t.main:

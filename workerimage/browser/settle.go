@@ -8,19 +8,61 @@ import (
 	"time"
 )
 
-// requestGrace is how long a page's request for a navigation or window may take to begin.
-const requestGrace = 500 * time.Millisecond
+// grace is how long to wait for something that should follow at once, but may never come.
+func (b *Browser) grace() time.Duration { return b.limits().Requests / 4 }
 
 // action is what the running action has set off.
 type action struct {
 	began           time.Time
 	frames          int // to let pass before reading the page
 	windowsOpened   int
+	windowsLoad     bool // not blank ones
 	popups          []*Tab
 	stayed          bool // a beforeunload dialog was dismissed unasked
+	ahead           *earlyRead
+	eventful        bool // the page fetched data or made a frame
 	step            *Step
 	downloaded      bool
 	expectsDownload time.Time // when a navigation ended without a page
+}
+
+// earlyRead is an outline that was asked for before Settle, to save a round trip.
+type earlyRead struct {
+	doc      *document
+	done     chan struct{}
+	snapshot *Snapshot
+}
+
+// readAhead starts the outline that Settle will want if nothing else happens. The caller holds mu.
+func (t *Tab) readAhead(d *document, op operation) {
+	read := &earlyRead{doc: d, done: make(chan struct{})}
+	t.action.ahead, op.Args = read, params{}
+	go func() {
+		defer close(read.done)
+		read.snapshot, _ = d.outline(t.browser.conn.ctx, op, 0) // Settle reads again after a failure
+	}()
+}
+
+// takeEarlyRead returns that outline if it is still the page's last word.
+func (t *Tab) takeEarlyRead(ctx context.Context) *Snapshot {
+	var read *earlyRead
+	valid := func() (valid bool) {
+		t.browser.locked(func() { valid = !t.action.eventful && !t.main.loading && read.doc == t.main.doc })
+		return valid
+	}
+	t.browser.locked(func() { read, t.action.ahead = t.action.ahead, nil })
+	if read == nil || !valid() {
+		return nil
+	}
+	select {
+	case <-read.done:
+		if valid() {
+			return read.snapshot
+		}
+	case <-time.After(t.browser.grace()):
+	case <-ctx.Done():
+	}
+	return nil
 }
 
 // begin starts an action whose effects show within so many frames.
@@ -28,7 +70,10 @@ func (t *Tab) begin(ctx context.Context, frames int) error {
 	if err := t.ready(ctx); err != nil {
 		return err
 	}
-	t.browser.locked(func() { t.beginLocked(frames) })
+	t.browser.locked(func() {
+		t.beginLocked(frames)
+		t.action.ahead = nil
+	})
 	return nil
 }
 
@@ -57,7 +102,7 @@ func (t *Tab) busy(quiet time.Time) (until time.Time, what string) {
 	}
 	for _, f := range t.frames {
 		if f.requested.After(began) {
-			wait(f.requested.Add(requestGrace), "")
+			wait(f.requested.Add(t.browser.grace()), "")
 		}
 		switch {
 		case f.started.Before(began):
@@ -78,7 +123,7 @@ func (t *Tab) busy(quiet time.Time) (until time.Time, what string) {
 		wait(quiet, "")
 	}
 	for _, popup := range t.action.popups {
-		if popup.obstacle() == nil && (popup.main.destination != "" || popup.main.parsing || popup.loads == 0 && popup.url != "about:blank") {
+		if popup.obstacle() == nil && (popup.main.destination != "" || popup.main.parsing || popup.loads == 0 && t.action.windowsLoad) {
 			wait(quiet, "")
 		}
 	}
@@ -129,6 +174,9 @@ func (t *Tab) Settle(ctx context.Context) (*Outcome, error) {
 		}
 		if waited && op.Frames == 0 && t.seen != nil && read {
 			op.Frames = 1
+		}
+		if snapshot, readErr = t.takeEarlyRead(ctx), nil; snapshot != nil {
+			continue
 		}
 		var d *document
 		if d, readErr = t.main.document(ctx, b.limits().Answer); readErr == nil {

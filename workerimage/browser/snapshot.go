@@ -15,6 +15,7 @@ const (
 	maxFrameDepth      = 8
 	maxShadowDepth     = 12
 	maxSnapshotBytes   = 8 << 20
+	quickOutline       = 8 << 10 // bytes
 )
 
 // Snapshot is an outline of a page, one element to a line.
@@ -84,33 +85,55 @@ type outline struct {
 	Scroll      [3]int
 }
 
-func (d *document) outline(ctx context.Context, op operation, depth int) (*Snapshot, error) {
-	t := d.frame.tab
-	limits := t.browser.limits()
-	op.Op, op.limit = "outline", limits.Operation
-	// A walk may be long, but a page that cannot begin one is frozen.
-	patience := limits.Answer
-	if depth > 0 {
-		patience = limits.Requests
-	}
+// watch ends a context if the document cannot begin a command within patience.
+// A walk may be long, but a page that cannot begin one is frozen.
+func (d *document) watch(ctx context.Context, patience time.Duration) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
 	ping := d.send("Runtime.evaluate", params{"expression": "0", "uniqueContextId": d.unique})
 	watchdog := time.AfterFunc(patience, func() {
 		select {
 		case <-ping.done:
 		default:
-			cancel(t.silence())
+			cancel(d.frame.tab.silence())
 		}
 	})
-	defer watchdog.Stop()
+	return ctx, func() {
+		watchdog.Stop()
+		cancel(nil)
+	}
+}
 
+func (d *document) outline(ctx context.Context, op operation, depth int) (*Snapshot, error) {
+	t := d.frame.tab
+	limits := t.browser.limits()
+	op.Op, op.limit = "outline", limits.Answer
+	if depth > 0 {
+		op.limit = limits.Requests
+	}
+	var quick, unread bool
+	t.browser.locked(func() { quick, unread = d.quick, d.refs == nil })
+	if !quick {
+		var stop func()
+		ctx, stop = d.watch(ctx, op.limit)
+		defer stop()
+		op.limit = limits.Operation
+	}
+	var inspection *pending
+	if unread { // it is sure to have suspects
+		op.sent = func() { inspection = d.askAboutSuspects() }
+	}
 	var page outline
 	for range maxShadowDepth {
 		if err := d.run(ctx, op, &page); err != nil {
 			return nil, err
 		}
-		found, err := d.inspect(ctx, page.Frames)
+		if len(page.Frames) == 0 {
+			break
+		}
+		if op.sent == nil {
+			inspection = d.askAboutSuspects()
+		}
+		found, err := d.inspect(ctx, inspection, page.Frames)
 		if err != nil {
 			return nil, err
 		}
@@ -119,9 +142,11 @@ func (d *document) outline(ctx context.Context, op operation, depth int) (*Snaps
 		}
 		op.Frames, op.Task = 0, false
 	}
-	if d.frame == t.main {
-		t.browser.locked(func() { t.title = page.Title })
-	}
+	t.browser.locked(func() {
+		if d.quick = len(page.Text) < quickOutline; d == t.main.doc {
+			t.title, t.answered = page.Title, time.Now()
+		}
+	})
 	snapshot := &Snapshot{doc: d, ScrollY: page.Scroll[1], ScrollMax: page.Scroll[2], scrolls: fmt.Sprint(page.Scroll[:2])}
 	snapshot.Text = d.withRefs(page.Text)
 	d.addFrames(ctx, snapshot, page.Frames, operation{Args: op.Args}, depth)
@@ -143,19 +168,21 @@ type serializedNode struct {
 	}
 }
 
-// inspect asks CDP what scripts cannot see of the last walk's suspects: which
-// frame each iframe holds, and closed shadow roots. It reports finding a root.
-func (d *document) inspect(ctx context.Context, suspects []int) (bool, error) {
-	if len(suspects) == 0 {
-		return false, nil
-	}
+// askAboutSuspects asks CDP what scripts cannot see of the latest walk's
+// suspects: which frame each iframe holds, and closed shadow roots.
+func (d *document) askAboutSuspects() *pending {
+	return d.send("Runtime.evaluate", params{
+		"expression": "computerEngine.suspects()", "uniqueContextId": d.unique, "objectGroup": "suspects", "awaitPromise": true,
+		"serializationOptions": params{"serialization": "deep", "maxDepth": 1},
+	})
+}
+
+// inspect takes in the answer, and reports whether it held a new shadow root.
+func (d *document) inspect(ctx context.Context, inspection *pending, suspects []int) (bool, error) {
 	var reply evaluated[struct {
 		DeepSerializedValue struct{ Value []serializedNode }
 	}]
-	err := d.await(ctx, d.send("Runtime.evaluate", params{
-		"expression": "computerEngine.suspects", "uniqueContextId": d.unique, "objectGroup": "suspects",
-		"serializationOptions": params{"serialization": "deep", "maxDepth": 1},
-	}), d.frame.tab.browser.limits().Operation, &reply)
+	err := d.await(ctx, inspection, d.frame.tab.browser.limits().Operation, &reply)
 	defer d.send("Runtime.releaseObjectGroup", params{"objectGroup": "suspects"})
 	if err != nil {
 		return false, err

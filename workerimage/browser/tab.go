@@ -70,6 +70,7 @@ type Tab struct {
 	press                        press
 	drag                         []byte // an intercepted drag's data
 	action                       action
+	answered                     time.Time // when the page was last read
 
 	// Used only by the running action.
 	mouse mouse
@@ -176,7 +177,7 @@ func (t *Tab) Select(ctx context.Context) error {
 			b.current, b.front = t, t
 		}
 	})
-	if inFront {
+	if inFront || b.engine.userHere.Load() {
 		return nil
 	}
 	return b.command(ctx, t.session, "Page.bringToFront", nil, nil)

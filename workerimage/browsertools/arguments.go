@@ -78,7 +78,10 @@ func conform(schema map[string]any, value any, name string) (any, error) {
 			return nil, fmt.Errorf("%s is too large", name)
 		}
 		if err == nil && !math.IsNaN(number) && (kind == "number" || number == math.Trunc(number)) {
-			return number + 0, nil
+			if number == 0 {
+				number = 0 // not -0, which is no integer to encoding/json
+			}
+			return number, nil
 		}
 	case "array":
 		items, ok := value.([]any)

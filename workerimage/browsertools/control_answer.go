@@ -23,10 +23,10 @@ var (
 // item is a line of a snapshot.
 type item struct{ ref, role, name, detail string }
 
-func outlineItems(text string, interactive bool, depth int) (items []item) {
+func outlineItems(text string, interactive bool, depth int) (items []item, deeper int) {
 	for line := range strings.SplitSeq(text, "\n") {
 		match := outlineLine.FindStringSubmatch(line)
-		if match == nil || indentOf(line) >= depth {
+		if match == nil {
 			continue
 		}
 		it := item{role: match[1], ref: match[4]}
@@ -42,10 +42,14 @@ func outlineItems(text string, interactive bool, depth int) (items []item) {
 			it.name = cut(it.name, 140)
 		}
 		if !interactive || it.role == "note" || it.ref != "" && (controlRole.MatchString(it.role) || actableStates.MatchString(match[3])) {
-			items = append(items, it)
+			if indentOf(line) < depth {
+				items = append(items, it)
+			} else {
+				deeper++
+			}
 		}
 	}
-	return items
+	return items, deeper
 }
 
 func orDefault(value *int, fallback int) int {
@@ -84,7 +88,10 @@ func (r *request) controlSnapshot(ctx context.Context, a *controlArguments, answ
 		return err
 	}
 	interactive := a.Interactive == nil || *a.Interactive
-	all := outlineItems(r.mask(snapshot.Text), interactive, depth)
+	all, deeper := outlineItems(r.mask(snapshot.Text), interactive, depth)
+	if deeper > 0 {
+		answer["truncated"], answer["more"] = true, fmt.Sprintf("%d elements lie deeper than depth %d; raise depth to see them.", deeper, depth)
+	}
 	items := all[min(a.Offset, len(all)):min(a.Offset+limit, len(all))]
 
 	info := r.tab.Info()

@@ -172,7 +172,7 @@ func (r *request) typeInto(ctx context.Context, e *browser.Element, text string,
 	if err := e.Fill(ctx, input); err != nil || !submit {
 		return err
 	}
-	return r.tab.Press(ctx, "Enter")
+	return e.Submit(ctx)
 }
 
 func fieldError(index int, name string, err error) error {

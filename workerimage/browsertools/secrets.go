@@ -93,8 +93,24 @@ func mask(text string, secrets map[string]contract.Secret, passwords []string) s
 			pairs = append(pairs, spelling[:n]+"…", replacement+"…")
 		}
 	}
-	return strings.NewReplacer(pairs...).Replace(text)
+	replacer := strings.NewReplacer(pairs...)
+	if !slices.ContainsFunc(spellings, likeARef.MatchString) {
+		return replacer.Replace(text)
+	}
+	// A PIN must not break the refs that happen to hold its digits.
+	var out strings.Builder
+	end := 0
+	for _, ref := range refs.FindAllStringIndex(text, -1) {
+		out.WriteString(replacer.Replace(text[end:ref[0]]) + text[ref[0]:ref[1]])
+		end = ref[1]
+	}
+	return out.String() + replacer.Replace(text[end:])
 }
+
+var (
+	likeARef = regexp.MustCompile(`^\d+$`)
+	refs     = regexp.MustCompile(`\[(ref=)?e\d+\]|^e\d+$`)
+)
 
 var browserEscapes = strings.NewReplacer("%21", "!", "%27", "'", "%28", "(", "%29", ")", "%2A", "*", "+", "%20")
 

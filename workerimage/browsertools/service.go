@@ -282,3 +282,18 @@ func (s *Service) BridgeChoosers(ctx context.Context, notify func(multiple bool,
 func (s *Service) AnswerChooser(ctx context.Context, stagedPaths []string) error {
 	return s.engine.AnswerChooser(ctx, stagedPaths)
 }
+
+// History returns the latest 200 successful navigations, clicks, fills and
+// key presses, oldest first, with secrets and passwords masked.
+func (s *Service) History(policy contract.BrowserPolicy) []browser.Step {
+	r := &request{Service: s, policy: policy}
+	steps := s.engine.History()
+	for i := range steps {
+		step, target := &steps[i], &steps[i].Target
+		for _, text := range []*string{&step.Value, &step.Title, &target.Name, &target.Label, &target.Text} {
+			*text = s.Mask(policy, *text)
+		}
+		step.URL = r.maskTraffic(step.URL)
+	}
+	return steps
+}

@@ -33,7 +33,8 @@ const otherRoles = words("alert alertdialog application article banner blockquot
 export const isEditingHost = el => el.isContentEditable === true &&
   (el === document.body || !(el.parentElement && el.parentElement.isContentEditable)) && el !== document.documentElement;
 
-/** The element's role, or "" for a plain box. @param {El} el @returns {string} */
+/** The element's role, or "" for a plain box.
+ * @param {El} el @returns {string} */
 export function roleOf(el) {
   const explicit = el.getAttribute("role");
   if (explicit) {
@@ -84,6 +85,7 @@ export function labelsOf(el) {
 
 /** @param {El} el @param {string} which */
 function generatedText(el, which) {
+  if (!document.styleSheets.length && !Reflect.get(document, "adoptedStyleSheets").length && el.getRootNode() === document) return "";
   const content = getComputedStyle(el, which).content;
   const quoted = /"((?:[^"\\]|\\.)*)"$/.exec(content);
   return quoted ? quoted[1].replace(/[\ue000-\uf8ff]|\\(?=.)/g, "") : "";
@@ -92,7 +94,7 @@ function generatedText(el, which) {
 /** The text that an element's children give to a name.
  * @param {El} el @param {El} named the element being named @param {boolean} [hiddenToo] @returns {string} */
 function contentText(el, named, hiddenToo) {
-  let text = "";
+  let text = generatedText(el, "::before");
   eachChild(el, child => {
     if (child.nodeType === 3) text += child.data;
     if (child.nodeType !== 1 || child === named || /^(script|style|template|noscript)$/.test(child.localName)) return;
@@ -104,10 +106,11 @@ function contentText(el, named, hiddenToo) {
     const inline = /^(inline|contents)$/.test(getComputedStyle(child).display) && !/^(br|img|svg)$/.test(child.localName);
     text += inline ? part : ` ${part} `;
   });
-  return text;
+  return text + generatedText(el, "::after");
 }
 
-/** The name that HTML itself gives. @param {El} el @param {boolean} [nested] @returns {string} */
+/** The name that HTML itself gives.
+ * @param {El} el @param {boolean} [nested] @returns {string} */
 function nativeName(el, nested) {
   const tag = el.localName;
   if (tag === "img" || tag === "area") return el.getAttribute("alt") || "";
@@ -124,7 +127,8 @@ function nativeName(el, nested) {
   return caption ? contentText(caption, el, part === "title") : "";
 }
 
-/** The text of the label elements of a control. @param {El} el */
+/** The text of the label elements of a control.
+ * @param {El} el */
 export function labelText(el) {
   const labels = labelsOf(el);
   return labels.length ? squeeze(labels.map(label => contentText(label, el, !isRendered(label))).join(" ")) : "";
@@ -141,15 +145,14 @@ export function nameOf(el, role) {
     }).join(" ");
   }
   name = name.trim() || (el.getAttribute("aria-label") || "").trim() || nativeName(el).trim();
-  if (!name && namedByContent.has(role)) {
-    name = contentText(el, el).trim() || (generatedText(el, "::before") + generatedText(el, "::after")).trim();
-  }
+  if (!name && namedByContent.has(role)) name = contentText(el, el).trim();
   name = name || el.getAttribute("title") || "";
   if (!name && controlRoles.has(role)) name = el.getAttribute("placeholder") || el.getAttribute("aria-placeholder") || "";
   return name && clip(squeeze(name), 1000);
 }
 
-/** What a field shows. A concealed field shows nothing. @param {El} el @returns {string} */
+/** What a field shows. A concealed field shows nothing.
+ * @param {El} el @returns {string} */
 export function valueOf(el) {
   if (isConcealed(el)) return "";
   switch (el.localName) {
@@ -176,7 +179,8 @@ export function checkedState(el) {
 export const isDisabled = el => !!closest(el, other =>
   other.getAttribute("aria-disabled") === "true" || (other.localName !== "fieldset" && other.matches(":disabled")));
 
-/** The bracketed states of an element. @param {El} el @param {string} role */
+/** The bracketed states of an element.
+ * @param {El} el @param {string} role */
 export function statesOf(el, role) {
   let states = "";
   const tag = el.localName;
@@ -209,7 +213,8 @@ export function statesOf(el, role) {
   return states;
 }
 
-/** Names an element in an error message. @param {El} el */
+/** Names an element in an error message.
+ * @param {El} el */
 export function mention(el) {
   const role = roleOf(el);
   const id = el.getAttribute("id");

@@ -3,10 +3,12 @@
 /** An element of any kind. DOM typings are too narrow for code that switches on localName.
  * @typedef {any} El */
 
-/** Closed shadow roots, which the engine finds over CDP. @type {WeakMap<Element, ShadowRoot>} */
+/** Closed shadow roots, which the engine finds over CDP.
+ * @type {WeakMap<Element, ShadowRoot>} */
 export const closedRoots = new WeakMap();
 
-/** Fields whose value is never shown, even after a "show password" button. @type {WeakSet<Element>} */
+/** Fields whose value is never shown, even after a "show password" button.
+ * @type {WeakSet<Element>} */
 export const concealed = new WeakSet();
 
 /** @type {WeakMap<Element, number>} */
@@ -24,7 +26,8 @@ export class Problem {
   }
 }
 
-/** Numbers an element for life. @param {El} el */
+/** Numbers an element for life.
+ * @param {El} el */
 export function idOf(el) {
   let id = ids.get(el);
   if (!id) {
@@ -43,7 +46,8 @@ export function byId(id) {
   return el;
 }
 
-/** Tells the engine of something at once. @param {object} message */
+/** Tells the engine of something at once.
+ * @param {object} message */
 export function report(message) {
   const send = /** @type {any} */ (globalThis).computerReport;
   if (typeof send === "function") send(JSON.stringify(message));
@@ -52,7 +56,8 @@ export function report(message) {
 /** @param {El} el @returns {ShadowRoot | undefined} */
 export const shadowOf = el => el.shadowRoot || closedRoots.get(el);
 
-/** Calls visit with each drawn child. @param {El} el @param {(child: El) => void} visit */
+/** Calls visit with each drawn child.
+ * @param {El} el @param {(child: El) => void} visit */
 export function eachChild(el, visit) {
   if (el.localName === "slot" && el.assignedNodes) {
     const assigned = el.assignedNodes();
@@ -71,7 +76,8 @@ export function parentOf(node) {
   return parent.nodeType === 1 ? parent : parent.nodeType === 11 ? parent.host : null;
 }
 
-/** The nearest of el and its ancestors that passes. @param {El} el @param {(el: El) => any} test @returns {El} */
+/** The nearest of el and its ancestors that passes.
+ * @param {El} el @param {(el: El) => any} test @returns {El} */
 export function closest(el, test) {
   while (el && !test(el)) el = parentOf(el);
   return el;
@@ -80,7 +86,8 @@ export function closest(el, test) {
 /** @param {El} outer @param {El} inner */
 export const holds = (outer, inner) => !!closest(inner, el => el === outer);
 
-/** querySelectorAll through shadow roots. @param {string} selector @param {El} [root] @param {El[]} [found] */
+/** querySelectorAll through shadow roots.
+ * @param {string} selector @param {El} [root] @param {El[]} [found] */
 export function queryAll(selector, root = document, found = []) {
   for (const el of root.querySelectorAll(selector)) found.push(el);
   for (const el of [root, ...root.querySelectorAll("*")]) {
@@ -97,7 +104,8 @@ export function focused() {
   return el;
 }
 
-/** The innermost element that a click at this point reaches. @param {number} x @param {number} y @returns {El} */
+/** The innermost element that a click at this point reaches.
+ * @param {number} x @param {number} y @returns {El} */
 export function elementAt(x, y) {
   let el = document.elementFromPoint(x, y);
   for (let root; el && (root = shadowOf(el)); ) {
@@ -119,13 +127,15 @@ export function isRendered(el) {
   return !!parent && isRendered(parent);
 }
 
-/** The image that an area of an image map belongs to. @param {El} area @returns {El} */
+/** The image that an area of an image map belongs to.
+ * @param {El} area @returns {El} */
 export function imageOf(area) {
   const map = area.closest("map");
   return map && area.getRootNode().querySelector(`img[usemap="#${CSS.escape(map.name)}"]`);
 }
 
-/** One line, free of the control characters that mark refs. @param {string} text */
+/** One line, free of the control characters that mark refs.
+ * @param {string} text */
 // eslint-disable-next-line no-control-regex
 export const squeeze = text => text.replace(/[\s\x00-\x1f\x85\u200b]+/g, " ").trim();
 
@@ -139,10 +149,11 @@ export function isConcealed(el) {
   return concealed.has(el);
 }
 
-/** Resolves after the next frame's callbacks, or soon if the page draws none. @returns {Promise<void>} */
+/** Resolves after the next frame's callbacks, or soon if the page draws none.
+ * @returns {Promise<void>} */
 export function nextFrame() {
   return new Promise(resolve => {
-    const timer = setTimeout(resolve, 100);
+    const timer = setTimeout(resolve, document.hidden || window !== top ? 100 : 500);
     requestAnimationFrame(() => {
       clearTimeout(timer);
       nextTask().then(resolve);
@@ -150,7 +161,8 @@ export function nextFrame() {
   });
 }
 
-/** Resolves after the tasks that are already queued. @returns {Promise<void>} */
+/** Resolves after the tasks that are already queued.
+ * @returns {Promise<void>} */
 export function nextTask() {
   return new Promise(resolve => {
     const channel = new MessageChannel();

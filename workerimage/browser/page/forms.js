@@ -9,7 +9,8 @@ const formats = new Map(Object.entries({
 }));
 const fieldSelector = "input:not([type=hidden],[type=button],[type=submit],[type=reset],[type=image]),textarea,select,[contenteditable]:not([contenteditable=false])";
 
-/** The field that el is, labels or wraps. @param {El} el @returns {El} */
+/** The field that el is, labels or wraps.
+ * @param {El} el @returns {El} */
 export function fieldOf(el) {
   if (el.matches(fieldSelector) || checkableRoles.has(roleOf(el))) return el;
   if (el.isContentEditable) return closest(el, isEditingHost) || document.body;
@@ -30,7 +31,8 @@ export function kindOf(el) {
   return role === "slider" || role === "spinbutton" ? "slider" : role === "combobox" || role === "listbox" ? "choice" : "other";
 }
 
-/** Refuses a field that a person could not change, and focuses the rest. @param {El} el */
+/** Refuses a field that a person could not change, and focuses the rest.
+ * @param {El} el */
 function enter(el) {
   if (isDisabled(el)) throw new Problem("it is disabled; the page may need other fields filled first", true);
   if (el.readOnly || el.getAttribute("aria-readonly") === "true") throw new Problem("it is read-only; if it opens a picker, click it and choose there", true);
@@ -50,7 +52,8 @@ function announce(el) {
   el.dispatchEvent(new Event("change", { bubbles: true }));
 }
 
-/** Sets a field that has a picker in place of a caret. @param {El} el @param {string} text */
+/** Sets a field that has a picker in place of a caret.
+ * @param {El} el @param {string} text */
 function setValue(el, text) {
   let value = text.trim();
   if (el.type === "color") value = value.toLowerCase().replace(/^#?(\w)(\w)(\w)$/, "#$1$1$2$2$3$3").replace(/^(?=\w{6}$)/, "#");
@@ -108,7 +111,8 @@ export function beginTyping(target, { text, origins, again }) {
   return field;
 }
 
-/** Compares what a field holds with what was typed. @param {El} el @param {string} text */
+/** Compares what a field holds with what was typed.
+ * @param {El} el @param {string} text */
 export function checkTyped(el, text) {
   const holding = contentOf(el);
   const letters = (/** @type {string} */ value) => value.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
@@ -121,7 +125,8 @@ export function checkTyped(el, text) {
   return { match, holding: isConcealed(el) ? "something else" : JSON.stringify(clip(holding, 200)) };
 }
 
-/** The joined content of a row of one-character boxes. @param {El} first */
+/** The joined content of a row of one-character boxes.
+ * @param {El} first */
 export function splitContent(first) {
   const boxes = [...first.getRootNode().querySelectorAll("input[maxlength='1']")];
   return boxes.slice(boxes.indexOf(first)).map(box => box.value).join("");
@@ -150,7 +155,8 @@ export function choose(select, chosen) {
   if (select.isConnected && chosen.some(option => option.isConnected && !option.selected)) throw new Problem("the page put the earlier choice back");
 }
 
-/** Chooses in a native select, and says whether it was one. @param {El} target @param {string[]} values */
+/** Chooses in a native select, and says whether it was one.
+ * @param {El} target @param {string[]} values */
 export function selectOptions(target, values) {
   const el = fieldOf(target);
   if (el.localName !== "select") {
@@ -163,7 +169,8 @@ export function selectOptions(target, values) {
   return { native: true };
 }
 
-/** Finds an option of a list that the page draws itself. @param {El} list @param {string} wanted */
+/** Finds an option of a list that the page draws itself.
+ * @param {El} list @param {string} wanted */
 export function drawnOption(list, wanted) {
   const owned = list.getRootNode().getElementById(list.getAttribute("aria-controls") || list.getAttribute("aria-owns") || "");
   const selector = "[role=option],[role^=menuitem],[role=treeitem],[role=radio]";
@@ -178,7 +185,8 @@ export function fieldState(target) {
   return { id: idOf(el), kind: kindOf(el), checked: checkedState(el), radio: /radio/.test(roleOf(el)), now: Number(el.getAttribute("aria-valuenow")) };
 }
 
-/** The file input that el is, labels or wraps. @param {El} el @returns {El} */
+/** The file input that el is, labels or wraps.
+ * @param {El} el @returns {El} */
 export function fileInputOf(el) {
   const inputs = [el, el.control, ...queryAll("input[type=file]", el)].filter(input => input && input.type === "file");
   return inputs.length === 1 || inputs[0] === el ? inputs[0] : null;

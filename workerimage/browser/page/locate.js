@@ -24,7 +24,8 @@ function matches({ role, name, label, testId, text, selector }) {
   }
 }
 
-/** Of several matches, only the visible ones count. @param {Locator} locator */
+/** Of several matches, only the visible ones count.
+ * @param {Locator} locator */
 export function locate(locator) {
   const all = matches(locator), shown = all.filter(isRendered);
   const found = shown.length ? shown : all;
@@ -36,7 +37,8 @@ export function locate(locator) {
   };
 }
 
-/** A selector that is unique in the element's own document or shadow root. @param {El} el @returns {string} */
+/** A selector that is unique in the element's own document or shadow root.
+ * @param {El} el @returns {string} */
 function selectorOf(el) {
   const root = el.getRootNode();
   for (const attribute of ["id", "data-testid", "name"]) {

@@ -1,5 +1,5 @@
 // The operations that the engine calls, in an isolated world that pages cannot see.
-import { Problem, byId, closedRoots, eachChild, focused, idOf, isRendered, nextFrame, nextTask, queryAll, squeeze } from "./dom.js";
+import { Problem, byId, closedRoots, eachChild, focused, idOf, isRendered, nextFrame, nextTask, queryAll, report, squeeze } from "./dom.js";
 import { labelIndex } from "./aria.js";
 import { outline, suspects } from "./snapshot.js";
 import { aim, aimThrough, boxesOf, disarm, dragWelcome, outOfFrame, watchDrag, watchPresses, wheelPoint } from "./pointer.js";
@@ -72,10 +72,28 @@ const operations = {
   nothing() {},
 };
 
-/** @param {{op: string, id?: number, args?: any, frames?: number, task?: boolean}} call */
-async function run({ op, id, args, frames = 0, task }) {
+/** @typedef {{op: string, id?: number, args?: any, frames?: number, task?: boolean, loaded?: boolean}} Call */
+
+/** The latest outline that was asked for, and its suspects once it is done.
+ * @type {{call: Call | null, suspects: Promise<El[]>}} */
+let latest = { call: null, suspects: Promise.resolve([]) };
+
+/** @param {Call} call */
+function run(call) {
+  const done = perform(call);
+  if (call.op === "outline") latest = { call, suspects: done.then(() => suspects.slice()) };
+  return done;
+}
+
+/** @param {Call} call */
+async function perform(call) {
+  const { op, id, args, frames = 0 } = call;
+  if (call.loaded && document.readyState !== "complete") {
+    await new Promise(resolve => addEventListener("pageshow", resolve, { once: true }));
+    if (latest.call !== call) return { problem: "stale" };
+  }
   for (let i = 0; i < frames; i++) await nextFrame();
-  if (task) await nextTask();
+  if (call.task || (call.loaded && document.querySelector("script,meta[http-equiv=refresh i]"))) await nextTask();
   labelIndex.clear();
   try {
     return { value: operations[op](id ? byId(id) : null, args) };
@@ -89,7 +107,9 @@ async function run({ op, id, args, frames = 0, task }) {
 
 const world = /** @type {any} */ (globalThis);
 if (!Object.prototype.hasOwnProperty.call(world, "computerEngine")) {
-  world.computerEngine = { run, byId, suspects, adopt: (/** @type {ShadowRoot} */ root) => void closedRoots.set(root.host, root) };
+  world.computerEngine = { run, byId, suspects: () => latest.suspects, adopt: (/** @type {ShadowRoot} */ root) => void closedRoots.set(root.host, root) };
   watchPresses();
   watchPasswords();
+  // A link with a download attribute starts no navigation that CDP would report.
+  if (world.navigation) world.navigation.addEventListener("navigate", (/** @type {any} */ event) => event.downloadRequest !== null && report({ download: true }));
 }

@@ -7,7 +7,8 @@ import { scrollers } from "./snapshot.js";
 
 const samples = [0.5, 0.25, 0.75, 0.06, 0.94];
 
-/** The boxes that draw an element, or its content if it has none. @param {El} el @returns {DOMRect[]} */
+/** The boxes that draw an element, or its content if it has none.
+ * @param {El} el @returns {DOMRect[]} */
 export function boxesOf(el) {
   if (el.localName === "area") return imageOf(el) ? [areaBox(el)] : [];
   const boxes = [...el.getClientRects()].filter(box => box.width > 0 && box.height > 0);
@@ -70,7 +71,8 @@ function search(el, surfaces, skip) {
   return { point: fallback, cover };
 }
 
-/** Whether an animation that will end is moving the element. @param {El} el */
+/** Whether an animation that will end is moving the element.
+ * @param {El} el */
 function isMoving(el) {
   return document.getAnimations().some(animation => {
     const effect = /** @type {KeyframeEffect} */ (animation.effect);
@@ -125,7 +127,8 @@ export function aim(el, options) {
   return { ...point, scrolled };
 }
 
-/** The scale, rotation and skew with which an element is drawn. @param {El} el */
+/** The scale, rotation and skew with which an element is drawn.
+ * @param {El} el */
 function linearTransform(el) {
   let matrix = new DOMMatrix();
   for (let outer = el; outer; outer = parentOf(outer)) {
@@ -139,7 +142,8 @@ function linearTransform(el) {
   return matrix.scale(el.currentCSSZoom || 1);
 }
 
-/** Maps a point inside a frame to this document. @param {El} frame @param {Point} point @returns {Point} */
+/** Maps a point inside a frame to this document.
+ * @param {El} frame @param {Point} point @returns {Point} */
 export function outOfFrame(frame, point) {
   const style = getComputedStyle(frame), box = frame.getBoundingClientRect();
   const offset = linearTransform(frame).transformPoint({
@@ -149,7 +153,8 @@ export function outOfFrame(frame, point) {
   return { x: box.left + box.width / 2 + offset.x, y: box.top + box.height / 2 + offset.y };
 }
 
-/** As outOfFrame, and the point must be exposed. @param {El} frame @param {Point & {guard?: number}} inner */
+/** As outOfFrame, and the point must be exposed.
+ * @param {El} frame @param {Point & {guard?: number}} inner */
 export function aimThrough(frame, inner) {
   let point = outOfFrame(frame, inner), hit = elementAt(point.x, point.y);
   const scrolled = hit !== frame;
@@ -170,7 +175,8 @@ export function aimThrough(frame, inner) {
  * @type {{el: El, token: number, until: number, missed: boolean} | null} */
 let expected = null;
 
-/** Swallows a press that would land on something other than its target. @param {Event} event */
+/** Swallows a press that would land on something other than its target.
+ * @param {Event} event */
 function guard(event) {
   if (!expected || !event.isTrusted || performance.now() > expected.until) return;
   if (event.type === "pointerdown" && !expected.missed) {

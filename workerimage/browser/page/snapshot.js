@@ -4,7 +4,8 @@ import { controlRoles, labelsOf, nameOf, namedByContent, roleOf, statesOf, value
 /** @typedef {import("./dom.js").El} El */
 /** @typedef {{el: El, role: string, name: string, states: string, value: string, children: Item[], ref: boolean}} Entry */
 /** @typedef {Entry | string} Item */
-/** What a walk knows of an element's ancestors. @typedef {{cursor: string, mute: boolean, control: boolean, shown: boolean, long: boolean}} Scope */
+/** What a walk knows of an element's ancestors.
+ * @typedef {{cursor: string, mute: boolean, control: boolean, shown: boolean, long: boolean}} Scope */
 
 const skippedTags = words("script style template noscript head datalist defs title desc");
 const leafTags = words("input textarea img iframe frame video audio progress meter hr embed");
@@ -16,11 +17,14 @@ const maxEntries = 200000;
 const maxChars = 4000000;
 const longTable = 100;
 
-/** Elements that the engine has already asked CDP about. @type {WeakSet<Element>} */
+/** Elements that the engine has already asked CDP about.
+ * @type {WeakSet<Element>} */
 const inspected = new WeakSet();
-/** Elements of the last walk that may have a closed shadow root or hold a frame. @type {El[]} */
+/** Elements of the last walk that may have a closed shadow root or hold a frame.
+ * @type {El[]} */
 export const suspects = [];
-/** Scrolling boxes of the last walk. @type {El[]} */
+/** Scrolling boxes of the last walk.
+ * @type {El[]} */
 export const scrollers = [];
 
 let entries = 0;
@@ -28,7 +32,8 @@ let thorough = false;
 /** @type {El} */
 let active = null;
 
-/** Whether a person can see an element that is hidden from assistive technology. @param {El} el */
+/** Whether a person can see an element that is hidden from assistive technology.
+ * @param {El} el */
 function seenAnyway(el) {
   if (!el.checkVisibility({ opacityProperty: true })) return false;
   if (!/[\p{L}\p{N}]{2}/u.test(el.textContent) && !el.matches("a,button,input,select") && !el.querySelector("a,button,input,select")) return false;
@@ -42,7 +47,8 @@ function seenAnyway(el) {
   });
 }
 
-/** Whether a box of no size clips all its content away. @param {El} el @param {CSSStyleDeclaration} style */
+/** Whether a box of no size clips all its content away.
+ * @param {El} el @param {CSSStyleDeclaration} style */
 function collapsed(el, style) {
   if (el === document.body || /^(inline|contents)$/.test(style.display) || (el.clientHeight && el.clientWidth)) return false;
   const escapes = style.position === "static" ? /fixed|absolute/ : /fixed/;
@@ -66,7 +72,8 @@ function entryFor(el, role, states) {
   return { el, role, name, states: statesOf(el, role) + states + (el === active ? " [active]" : ""), value: hasValue ? valueOf(el) : "", children: [], ref: true };
 }
 
-/** Joins runs of text and drops the empty ones. @param {Item[]} items */
+/** Joins runs of text and drops the empty ones.
+ * @param {Item[]} items */
 function tidy(items) {
   /** @type {Item[]} */
   const out = [];
@@ -84,10 +91,19 @@ function tidy(items) {
   return out;
 }
 
-/** Adds what a node shows to out. @param {El} el @param {Item[]} out @param {Scope} scope */
+/** Whether a field's name hides a property of its form that the walk needs.
+ * @param {El} field */
+const shadowsForm = field => [field.name, field.id].some(name => /^(localName|nodeType|firstChild|shadowRoot|matches|(get|has)Attribute\w*|checkVisibility)$/.test(name));
+
+/** Adds what a node shows to out.
+ * @param {El} el @param {Item[]} out @param {Scope} scope */
 function visit(el, out, scope) {
   if (el.nodeType === 3) {
     if (scope.shown && !scope.mute) out.push(el.data);
+    return;
+  }
+  if (el instanceof HTMLFormElement && [...Reflect.get(HTMLFormElement.prototype, "elements", el)].some(field => shadowsForm(field))) {
+    for (const child of Reflect.get(Node.prototype, "childNodes", el)) visit(child, out, scope);
     return;
   }
   const tag = el.localName;
@@ -191,7 +207,8 @@ function visit(el, out, scope) {
 /** @param {Item} item */
 const textOf = item => (typeof item === "string" ? item : item.children.length === 1 ? item.children[0] : "");
 
-/** Something to tell a nameless element by. @param {El} el */
+/** Something to tell a nameless element by.
+ * @param {El} el */
 function hint(el) {
   for (const attribute of ["data-testid", "id", "name", "class"]) {
     const value = el.getAttribute(attribute);
@@ -204,10 +221,11 @@ function hint(el) {
 function addressOf(link) {
   const href = link.getAttribute("href");
   if (!href || href[0] === "#" || typeof link.href !== "string" || link.protocol === "javascript:") return "";
-  return ` [url=${clip(squeeze(link.origin === location.origin ? link.href.slice(link.origin.length) : link.href), 120)}]`;
+  return ` [url=${clip(squeeze(link.href.startsWith(location.origin + "/") ? link.href.slice(location.origin.length) : link.href), 120)}]`;
 }
 
-/** Page text must not pass for a ref. @param {string} text */
+/** Page text must not pass for a ref.
+ * @param {string} text */
 const defuse = text => (text.includes("[ref=") ? text.replace(/\[ref=/g, "[ref =") : text);
 
 /** @param {Item[]} items @param {string} indent @param {{lines: string[], size: number, boxes: boolean}} out */
@@ -265,7 +283,6 @@ export function outline(root, options) {
     text: clip(out.lines.join("\n"), 2 * maxChars),
     partial: entries > maxEntries || out.size > maxChars,
     title: clip(squeeze(document.title), 300),
-    suspects: suspects.length,
     frames: suspects.map(el => (/^(i?frame|object)$/.test(el.localName) ? idOf(el) : 0)),
     scroll: page ? [scrollX, scrollY, page.scrollHeight - page.clientHeight].map(Math.round) : [0, 0, 0],
   };

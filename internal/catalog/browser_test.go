@@ -1,0 +1,30 @@
+package catalog
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/caddy-computers/caddy-computers/internal/contract"
+)
+
+func TestBrowserToolsFollowThePolicy(t *testing.T) {
+	all := []string{contract.GroupVision, contract.GroupPDF, contract.GroupNetwork, contract.GroupEvaluate}
+	for _, test := range []struct {
+		dialect  string
+		disabled []string
+		tools    int
+	}{
+		{contract.DialectMCP, nil, 31}, {contract.DialectMCP, all, 21}, {contract.DialectAction, nil, 1}, {contract.DialectAction, all, 1}, {contract.DialectOff, nil, 0},
+	} {
+		tools := BrowserTools(contract.BrowserPolicy{Dialect: test.dialect, DisabledGroups: test.disabled})
+		encoded, err := json.Marshal(tools)
+		t.Log(test.dialect, len(encoded), "bytes")
+		if err != nil || len(tools) != test.tools || len(encoded) > 16_000 {
+			t.Errorf("%+v: %d tools in %d bytes: %v", test, len(tools), len(encoded), err)
+		}
+		if offered := strings.Contains(string(encoded), "evaluate"); offered != (test.disabled == nil && test.tools > 0) {
+			t.Errorf("%+v: evaluation offered: %v", test, offered)
+		}
+	}
+}

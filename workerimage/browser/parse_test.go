@@ -1,0 +1,92 @@
+package browser
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestNormalizeURL(t *testing.T) {
+	for raw, want := range map[string]string{
+		" HTTPS://Example.org/100% ": "https://Example.org/100%", "example.org/a?b": "https://example.org/a?b", "example.org:8443": "https://example.org:8443",
+		"localhost:3000/x": "http://localhost:3000/x", "[::1]:80": "http://[::1]:80", "About:Blank": "about:blank",
+		"": "", "file:///etc": "", "http:///x": "", "http:x": "", "two words": "", "about:version": "", "java\nscript:1": "",
+	} {
+		if got, err := NormalizeURL(raw); got != want || (err == nil) != (want != "") {
+			t.Errorf("%q gives %q, %v; want %q", raw, got, err, want)
+		}
+	}
+}
+
+func FuzzNormalizeURL(f *testing.F) {
+	f.Add("example.org:80/a")
+	f.Add("http://a@b/")
+	f.Fuzz(func(t *testing.T, raw string) {
+		got, err := NormalizeURL(raw)
+		if err != nil || got == "about:blank" {
+			return
+		}
+		if scheme, _, _ := strings.Cut(got, "://"); scheme != "http" && scheme != "https" {
+			t.Fatalf("%q passes as %q", raw, got)
+		}
+		if parsed, err := url.Parse(got); err == nil && parsed.Host == "" {
+			t.Fatalf("%q passes without a host", raw)
+		}
+	})
+}
+
+func FuzzParseChord(f *testing.F) {
+	for _, seed := range []string{"Control++", "+", " ", "ctrl + shift + F12", "Shift+", "é"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, chord string) {
+		keys, err := parseChord(chord)
+		if err == nil && (len(keys) == 0 || slices.ContainsFunc(keys, func(k key) bool { return k.key == "" })) {
+			t.Fatalf("%q gives %v", chord, keys)
+		}
+	})
+}
+
+func TestOversizedMessagesAreDropped(t *testing.T) {
+	large := strings.Repeat("x", maxReplyBytes)
+	in := bufio.NewReader(strings.NewReader(`{"method":"` + large[:maxEventBytes] + "\"}\x00" + `{"id":7,"result":"` + large + "\"}\x00" + `{"id":8}` + "\x00"))
+	for _, want := range []string{"", `{"id":7,"error":{"message":"the result is over 48 MiB"}}`, `{"id":8}`} {
+		if got, err := readMessage(in); err != nil || string(got) != want {
+			t.Fatalf("got %.80q, %v; want %q", got, err, want)
+		}
+	}
+}
+
+func FuzzPreferences(f *testing.F) {
+	for _, seed := range []string{"", "null", `{"plugins":7}`, `{"kept":12345678901234567890}`, "{"} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, saved []byte) {
+		merged := withPreferences(saved)
+		if !json.Valid(merged) || !bytes.Contains(merged, []byte(`"always_open_pdf_externally":true`)) || !bytes.Equal(withPreferences(merged), merged) {
+			t.Fatalf("%q gives %q", saved, merged)
+		}
+	})
+}
+
+func TestChangedLines(t *testing.T) {
+	const a, b, c = `- button "A" [ref=e1]`, `- button "B" [ref=e2]`, "- text: C"
+	const focusedA, renamedB = `- button "A" [active] [ref=e1]`, `- button "Z" [ref=e2]`
+	for name, test := range map[string][4][]string{ // before, after, added, removed
+		"focus lost":   {{focusedA, b}, {a, b}, nil, nil},
+		"focus gained": {{a, b}, {focusedA, b}, {focusedA}, nil},
+		"renamed":      {{a, b, c}, {a, renamedB, c}, {renamedB}, nil},
+		"removed":      {{a, b, c}, {a}, nil, {`- button "B"`, c}},
+		"repeated":     {{a, c}, {a, c, c}, {c}, nil},
+		"reordered":    {{c, a, b}, {c, b, a}, {b, a}, nil},
+	} {
+		added, removed := changedLines(strings.Join(test[0], "\n"), strings.Join(test[1], "\n"))
+		if !slices.Equal(added, test[2]) || !slices.Equal(removed, test[3]) {
+			t.Errorf("%s: added %q, removed %q", name, added, removed)
+		}
+	}
+}

@@ -1,0 +1,262 @@
+package browsertools
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/internal/egress"
+	"github.com/caddy-computers/caddy-computers/internal/testenv"
+	"github.com/caddy-computers/caddy-computers/workerimage/browser"
+	"github.com/caddy-computers/caddy-computers/workerimage/display"
+	"github.com/caddy-computers/caddy-computers/workerimage/relay"
+)
+
+func TestMain(m *testing.M) {
+	if os.Getuid() == 0 {
+		testenv.RunUnprivileged(m)
+	}
+	code := m.Run()
+	if shared != nil {
+		shared.close()
+	}
+	os.Exit(code)
+}
+
+// patient keeps a loaded machine from running into any limit. A test of a limit lowers that one.
+var patient = browser.Limits{Actionable: time.Minute, Requests: time.Minute, Answer: time.Minute, Transfer: time.Minute, Operation: time.Minute}
+
+const refusalText = "refused by the test's relay"
+
+// computer is a screen, a browser and two sites, which the tests share in turn.
+type computer struct {
+	dir, workspace string
+	screen         *display.Display
+	socks          *relay.Relay
+	service        *Service
+	server         *httptest.Server
+	siteA, siteB   string
+	handlers       sync.Map
+	pages          atomic.Int64
+	pointer        atomic.Pointer[func(x, y int, click bool)]
+}
+
+var shared *computer
+
+func startComputer(t testing.TB) *computer {
+	for _, program := range []string{"chromium", "Xvnc", "openbox"} {
+		testenv.Program(t, program)
+	}
+	dir, err := os.MkdirTemp("", "b")
+	must(t, err)
+	c := &computer{dir: dir, workspace: filepath.Join(dir, "workspace")}
+	must(t, os.Mkdir(c.workspace, 0o755))
+	root, err := os.OpenRoot(c.workspace)
+	must(t, err)
+	c.screen, err = display.Start(context.Background(), display.Options{Dir: filepath.Join(dir, "x"), Width: contract.ScreenWidth, Height: contract.ScreenHeight})
+	must(t, err)
+	c.server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if handler, ok := c.handlers.Load(r.URL.Path); ok {
+			handler.(http.HandlerFunc)(w, r)
+			return
+		}
+		http.NotFound(w, r)
+	}))
+	port := c.server.Listener.Addr().(*net.TCPAddr).Port
+	c.siteA, c.siteB = fmt.Sprintf("http://localhost:%d", port), c.server.URL
+	c.socks, err = relay.ListenSOCKS(func(ctx context.Context, host string, to int) (net.Conn, error) {
+		if !egress.IsLoopback(host) || to != port {
+			return nil, &egress.Refusal{Rule: "test", Message: refusalText}
+		}
+		return new(net.Dialer).DialContext(ctx, "tcp", c.server.Listener.Addr().String())
+	})
+	must(t, err)
+	c.service = New(Options{
+		Display:     func(context.Context) ([]string, error) { return c.screen.Env(), nil },
+		ProfilesDir: filepath.Join(dir, "profiles"), RuntimeDir: filepath.Join(dir, "r"), StagingDir: filepath.Join(dir, "staging"),
+		Workspace: root, WorkspacePath: c.workspace, Proxy: c.socks.Addr(), Refusal: c.socks.Refusal,
+		Watched: func() bool { return c.pointer.Load() != nil },
+		Pointer: func(_ context.Context, x, y int, click bool) { (*c.pointer.Load())(x, y, click) },
+	})
+	return c
+}
+
+func (c *computer) close() {
+	c.service.Close(context.Background())
+	c.screen.Close()
+	c.socks.Close()
+	c.server.CloseClientConnections()
+	c.server.Close()
+	os.RemoveAll(c.dir)
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// agent is one test's use of the computer.
+type agent struct {
+	*computer
+	t      testing.TB
+	policy contract.BrowserPolicy
+	yield  chan struct{}
+}
+
+type args = map[string]any
+
+func newAgent(t testing.TB) *agent {
+	if shared == nil {
+		shared = startComputer(t)
+	}
+	a := &agent{computer: shared, t: t, policy: contract.BrowserPolicy{Dialect: contract.DialectMCP}, yield: make(chan struct{})}
+	engine := a.service.Engine()
+	engine.SetLimits(patient)
+	t.Cleanup(func() {
+		ctx := context.Background()
+		engine.SetLimits(patient)
+		a.pointer.Store(nil)
+		for _, b := range engine.Browsers() {
+			if t.Failed() || b.Profile() != mcpProfile {
+				engine.Close(ctx, b.Profile())
+				continue
+			}
+			for _, tab := range b.Tabs()[1:] {
+				must(t, tab.Close(ctx))
+			}
+			b.TakeNotes()
+		}
+	})
+	return a
+}
+
+// limit changes the engine's limits until restore is called.
+func (a *agent) limit(change func(*browser.Limits)) (restore func()) {
+	limits := patient
+	change(&limits)
+	a.service.Engine().SetLimits(limits)
+	return func() { a.service.Engine().SetLimits(patient) }
+}
+
+// handle serves a path on both sites.
+func (a *agent) handle(path string, handler http.HandlerFunc) { a.handlers.Store(path, handler) }
+
+// page serves HTML on both sites, and returns its path.
+func (a *agent) page(html string) string {
+	path := fmt.Sprintf("/page%d", a.pages.Add(1))
+	a.handle(path, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		fmt.Fprint(w, "<!doctype html>", html)
+	})
+	return path
+}
+
+// open shows HTML on site A, and returns the reply.
+func (a *agent) open(html string) string {
+	a.t.Helper()
+	return a.do("navigate", args{"url": a.siteA + a.page(html)})
+}
+
+func (a *agent) call(tool string, arguments args) (string, *mcp.CallToolResult) {
+	encoded, _ := json.Marshal(arguments)
+	started := time.Now()
+	result := a.service.Call(context.Background(), Call{Policy: a.policy, Name: "browser_" + tool, Arguments: encoded, Yield: a.yield})
+	text := result.Content[0].(*mcp.TextContent).Text
+	if _, benchmark := a.t.(*testing.B); !benchmark {
+		a.t.Logf("%s %s (%v)\n%s", tool, cut(string(encoded), 200), time.Since(started).Round(time.Millisecond), cut(text, 3000))
+	}
+	return text, result
+}
+
+// do runs a tool that must succeed, with a reply that holds each of want.
+func (a *agent) do(tool string, arguments args, want ...string) string {
+	a.t.Helper()
+	text, result := a.call(tool, arguments)
+	if result.IsError {
+		a.t.Fatalf("%s failed: %s", tool, text)
+	}
+	a.holds(text, want...)
+	return text
+}
+
+// fails runs a tool that must fail, with an error that holds each of want.
+func (a *agent) fails(tool string, arguments args, want ...string) string {
+	a.t.Helper()
+	text, result := a.call(tool, arguments)
+	if !result.IsError {
+		a.t.Fatalf("%s succeeded: %s", tool, text)
+	}
+	a.holds(text, want...)
+	return text
+}
+
+// refuses is fails, for a problem that the engine waits on before it gives up.
+func (a *agent) refuses(tool string, arguments args, want ...string) string {
+	a.t.Helper()
+	defer a.limit(func(l *browser.Limits) { l.Actionable = 50 * time.Millisecond })()
+	return a.fails(tool, arguments, want...)
+}
+
+// holds checks that text has each of want, and lacks each that begins with "!".
+func (a *agent) holds(text string, want ...string) {
+	a.t.Helper()
+	for _, part := range want {
+		if absent, negated := strings.CutPrefix(part, "!"); strings.Contains(text, absent) == negated {
+			a.t.Errorf("want %q in:\n%s", part, cut(text, 3000))
+		}
+	}
+}
+
+// ref returns the ref on the first line of text that holds label.
+func (a *agent) ref(text, label string) string {
+	a.t.Helper()
+	for line := range strings.SplitSeq(text, "\n") {
+		if match := regexp.MustCompile(`\[ref=(e\d+)\]`).FindStringSubmatch(line); match != nil && strings.Contains(line, label) {
+			return match[1]
+		}
+	}
+	a.t.Fatalf("no ref for %s in:\n%s", label, text)
+	return ""
+}
+
+// shows waits until the snapshot holds text, and returns it.
+func (a *agent) shows(want string) (snapshot string) {
+	a.t.Helper()
+	testenv.Eventually(a.t, "the page shows "+want, func() bool {
+		snapshot, _ = a.service.Page(context.Background(), a.policy)
+		return strings.Contains(snapshot, want)
+	})
+	return snapshot
+}
+
+func (a *agent) tab() *browser.Tab { return a.service.currentTab(a.policy) }
+
+func (a *agent) write(name, content string) {
+	must(a.t, os.WriteFile(filepath.Join(a.workspace, name), []byte(content), 0o644))
+}
+
+func (a *agent) read(name string) string {
+	a.t.Helper()
+	content, err := os.ReadFile(filepath.Join(a.workspace, name))
+	must(a.t, err)
+	return string(content)
+}
+
+// say is a script that pages use to report what happened, on a line of its own.
+const say = `<script>function say(text) { document.body.appendChild(document.createElement("p")).textContent = "said " + text }</script>`
