@@ -31,7 +31,7 @@ func (t *Tab) Evaluate(ctx context.Context, source string, element *Element) (js
 		b.markScripted(origin)
 	})
 	// Chromium's own pages can reach settings and files.
-	if address := t.Info().URL; strings.HasPrefix(origin, "chrome") || strings.HasPrefix(origin, "file") || strings.HasPrefix(origin, "devtools") {
+	if address := t.Info().URL; strings.HasPrefix(origin, "chrome") || strings.HasPrefix(address, "chrome") || strings.HasPrefix(address, "file") {
 		return nil, fmt.Errorf("scripts run only in web pages, not in %s", clip(address, 100))
 	}
 	const group = "evaluate"

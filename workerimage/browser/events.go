@@ -299,15 +299,18 @@ func (t *Tab) runtimeEvent(event *cdp.Event) {
 // reported handles what the page script says unasked.
 func (t *Tab) reported(payload string) {
 	var report struct {
-		Press            int
-		Missed, Download bool
-		Field, Password  string
+		Press                    int
+		Missed, Download         bool
+		Field, Password, Program string
 	}
 	if json.Unmarshal([]byte(payload), &report) != nil {
 		return
 	}
 	if report.Press != 0 && report.Press == t.press.token {
 		t.press.seen, t.press.missed = true, report.Missed
+	}
+	if report.Program != "" {
+		t.browser.note("The page tried to open %s, which is for another program; nothing was opened.", report.Program)
 	}
 	if report.Download {
 		t.expectDownload()

@@ -52,6 +52,7 @@ func TestNativePopupsBlockNothing(t *testing.T) {
 		a.do("click", args{"target": target})
 		a.do("click", args{"target": "#next"}, fmt.Sprint("said ", i+1))
 	}
+	a.do("click", args{"target": "#app"}, "someapp://open, which is for another program")
 	a.do("click", args{"target": "#select"})
 	a.do("select_option", args{"target": "#select", "values": "b"}, "]: b")
 }

@@ -105,11 +105,20 @@ async function perform(call) {
   }
 }
 
+/** @param {any} event a NavigateEvent */
+function beforeNavigation(event) {
+  // A link with a download attribute starts no navigation that CDP would report.
+  if (event.downloadRequest !== null) return report({ download: true });
+  // Chromium's offer to open another program would block all input to the tab.
+  if (/^(https?|about|blob|data|javascript|chrome[\w-]*):/.test(event.destination.url) || !event.cancelable) return;
+  event.preventDefault();
+  report({ program: event.destination.url.slice(0, 200) });
+}
+
 const world = /** @type {any} */ (globalThis);
 if (!Object.prototype.hasOwnProperty.call(world, "computerEngine")) {
   world.computerEngine = { run, byId, suspects: () => latest.suspects, adopt: (/** @type {ShadowRoot} */ root) => void closedRoots.set(root.host, root) };
   watchPresses();
   watchPasswords();
-  // A link with a download attribute starts no navigation that CDP would report.
-  if (world.navigation) world.navigation.addEventListener("navigate", (/** @type {any} */ event) => event.downloadRequest !== null && report({ download: true }));
+  if (world.navigation) world.navigation.addEventListener("navigate", beforeNavigation);
 }
