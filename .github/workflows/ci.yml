@@ -1,0 +1,33 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+      # Ubuntu's Chromium is a snap, so the tests run in Debian, on the runner's
+      # network, processes, /tmp and engine, as they would on a Debian host.
+      - name: Lint and test
+        run: |
+          sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+          docker run --rm --privileged --network host --pid host \
+            -v /var/run/docker.sock:/var/run/docker.sock -v /tmp:/tmp -v "$PWD:$PWD" -w "$PWD" \
+            golang:1.26-bookworm bash -c 'git config --global safe.directory "*" && bash .ci/run'
+
+  vulnerabilities:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with:
+          go-version: stable
+      - run: go run golang.org/x/vuln/cmd/govulncheck@latest ./...

@@ -1,0 +1,100 @@
+#!/usr/bin/env bash
+# Installs what is missing for build, run, test or lint, and says what.
+# Packages come from apt, with sudo if need be; Go tools are built into $TOOLS.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+TOOLS=${TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/caddy-computers}
+PATH=$TOOLS/bin:$PATH:/usr/local/go/bin:$TOOLS/go/bin
+
+worker_packages=(bubblewrap chromium tigervnc-standalone-server xkb-data x11-xkb-utils openbox
+	fonts-dejavu-core fonts-liberation fonts-noto-color-emoji curl git python3)
+test_packages=(mmdebstrap gcc libc6-dev procps x11-apps x11-utils xterm xdotool websockify nodejs)
+
+has() { command -v "$1" >/dev/null 2>&1; }
+
+as_root() {
+	if [ "$(id -u)" = 0 ]; then
+		"$@"
+	elif has sudo; then
+		sudo "$@"
+	else
+		echo "This needs root, and there is no sudo. Have it run for you: $*" >&2
+		return 1
+	fi
+}
+
+packages() {
+	local name missing=()
+	if ! has apt-get; then
+		echo "This system has no apt; install these yourself if you lack them: $*" >&2
+		return
+	fi
+	for name in "$@"; do
+		[ "$(dpkg-query -W -f '${db:Status-Status}' "$name" 2>/dev/null)" = installed ] || missing+=("$name")
+	done
+	[ ${#missing[@]} -gt 0 ] || return 0
+	echo "Installing: ${missing[*]}"
+	as_root apt-get update -qq
+	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Go 1.21 and later fetch the toolchain that go.mod names. An older one, such as
+# Debian 12's, can still download it as a module.
+go_toolchain() {
+	local wanted=go1.26.8 module
+	has go || packages golang-go ca-certificates git
+	has go || { echo "Install Go 1.26 or later, and run this again." >&2; exit 1; }
+	go list -m >/dev/null 2>&1 && [ "$(go env GOVERSION | cut -d. -f2 | tr -dc 0-9)" -ge 26 ] && return
+	echo "Installing: $wanted, into $TOOLS"
+	packages ca-certificates
+	module=golang.org/toolchain@v0.0.1-$wanted.$(cd / && go env GOHOSTOS)-$(cd / && go env GOHOSTARCH)
+	mkdir -p "$TOOLS/bin"
+	(cd / && GOFLAGS=-modcacherw GOMODCACHE=$TOOLS/download go mod download "$module")
+	rm -rf "$TOOLS/go"
+	mv "$TOOLS/download/$module" "$TOOLS/go"
+	rm -rf "$TOOLS/download"
+	chmod -R +x "$TOOLS/go/bin" "$TOOLS/go/pkg/tool"
+	ln -sf "$TOOLS/go/bin/go" "$TOOLS/bin/go"
+	hash -r
+}
+
+# go_tool builds PACKAGE@VERSION, unless that very version is there.
+go_tool() {
+	local name=${1%@*}
+	name=${name##*/}
+	go version -m "$TOOLS/bin/$name" 2>/dev/null | grep -Eq "^\smod\s\S+\s${1#*@}\s" && return
+	echo "Installing: $1, into $TOOLS"
+	(cd / && CGO_ENABLED=0 GOBIN=$TOOLS/bin go install -trimpath "$1")
+}
+
+# Elsewhere, as on Ubuntu, whose Chromium is a snap, workers run on Docker.
+is_debian() { [ -r /etc/os-release ] && grep -Eq '^ID="?(debian|raspbian)' /etc/os-release; }
+
+case ${1:-} in
+build)
+	go_toolchain
+	;;
+run)
+	go_toolchain
+	if is_debian; then packages "${worker_packages[@]}" novnc; elif has apt-get; then packages novnc; fi
+	;;
+test)
+	go_toolchain
+	packages "${worker_packages[@]}" "${test_packages[@]}" novnc
+	has docker || packages docker.io
+	docker compose version >/dev/null 2>&1 || has docker-compose || packages docker-compose
+	for tool in dendrite generate-keys generate-config; do
+		go_tool "github.com/matrix-org/dendrite/cmd/$tool@v0.13.8"
+	done
+	go_tool helm.sh/helm/v3/cmd/helm@v3.22.2
+	;;
+lint)
+	go_toolchain
+	packages eslint node-typescript git
+	go_tool github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+	;;
+*)
+	echo "usage: $0 build|run|test|lint" >&2
+	exit 2
+	;;
+esac
