@@ -1,0 +1,54 @@
+package authz
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+)
+
+// These are faults that a real homeserver cannot be made to show.
+func TestWhatAHomeserversAnswerMeans(t *testing.T) {
+	const token = "the-openid-token"
+	answer := func(status int, body string) http.HandlerFunc {
+		return func(w http.ResponseWriter, _ *http.Request) {
+			w.WriteHeader(status)
+			fmt.Fprint(w, body)
+		}
+	}
+	for name, c := range map[string]struct {
+		handler http.HandlerFunc
+		want    error
+	}{
+		"own user":         {answer(200, `{"sub":"@a:example.org"}`), nil},
+		"another's user":   {answer(200, `{"sub":"@a:evil.example"}`), ErrBadToken},
+		"a disguised user": {answer(200, `{"sub":"@a:evil.example:example.org"}`), ErrBadToken},
+		"not JSON":         {answer(200, `<html>`), ErrBadToken},
+		"oversized":        {answer(200, `{"sub":"@a:example.org"}`+strings.Repeat(" ", maxUserInfo)), ErrBadToken},
+		"refused":          {answer(401, token), ErrBadToken},
+		"rate-limited":     {answer(429, token), ErrUnavailable},
+		"failing":          {answer(502, token), ErrUnavailable},
+		"hanging up":       {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, ErrUnavailable},
+		"redirecting to ok": {func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/ok" {
+				answer(200, `{"sub":"@a:example.org"}`)(w, r)
+				return
+			}
+			http.Redirect(w, r, "/ok", http.StatusFound)
+		}, ErrBadToken},
+	} {
+		server := httptest.NewServer(c.handler)
+		matrix, _ := NewMatrix(server.URL, "example.org", "")
+		_, err := matrix.VerifyOpenID(t.Context(), token, "example.org", "")
+		server.Close()
+		_, downErr := matrix.VerifyOpenID(t.Context(), token, "example.org", "")
+		if !errors.Is(err, c.want) || !errors.Is(downErr, ErrUnavailable) || strings.Contains(fmt.Sprint(err, downErr), token) {
+			t.Errorf("%s: got %v, and when down %v", name, err, downErr)
+		}
+		if _, err := matrix.VerifyOpenID(t.Context(), token, "other.example", ""); !errors.Is(err, ErrBadToken) {
+			t.Errorf("another server's token was sent to ours: %v", err)
+		}
+	}
+}

@@ -1,0 +1,175 @@
+package caddymodule
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/caddyconfig"
+	_ "github.com/caddyserver/caddy/v2/modules/standard"
+)
+
+const longKey = "0123456789abcdef0123456789"
+
+// loadCaddyfile does what `caddy validate` does, and returns the app's JSON.
+func loadCaddyfile(text string) (json.RawMessage, error) {
+	encoded, _, err := caddyconfig.GetAdapter("caddyfile").Adapt([]byte(text), map[string]any{"filename": "Caddyfile"})
+	if err != nil {
+		return nil, err
+	}
+	var config caddy.Config
+	if err := json.Unmarshal(encoded, &config); err != nil {
+		return nil, err
+	}
+	app := config.AppsRaw[appName]
+	config.Logging = &caddy.Logging{Logs: map[string]*caddy.CustomLog{"default": {BaseLog: caddy.BaseLog{Level: "ERROR"}}}}
+	return app, caddy.Validate(&config)
+}
+
+// inComputers puts lines into a computers block, starting on line 3.
+func inComputers(lines string) string { return "{\ncomputers {\n" + lines + "\n}\n}\n" }
+
+func TestEveryOptionReachesTheJSON(t *testing.T) {
+	t.Setenv("KEY", longKey)
+	caddyfile, err := os.ReadFile("testdata/everything.caddyfile")
+	golden, goldenErr := os.ReadFile("testdata/everything.json")
+	if err != nil || goldenErr != nil {
+		t.Fatal(err, goldenErr)
+	}
+	for _, text := range []string{string(caddyfile), "\uFEFF" + strings.ReplaceAll(string(caddyfile), "\n", " \r\n")} {
+		app, err := loadCaddyfile(text)
+		var got, want any
+		if err != nil || json.Unmarshal(app, &got) != nil || json.Unmarshal(golden, &want) != nil || !reflect.DeepEqual(got, want) {
+			t.Fatalf("%v\n%s", err, app)
+		}
+	}
+}
+
+func TestAMistakeNamesItsLineAndRemedy(t *testing.T) {
+	const matrix = "matrix {\nhomeserver https://m.example\nserver_name example\n}\n"
+	for _, c := range []struct {
+		lines  string
+		line   int
+		remedy string
+	}{
+		{"allowed_origins https://a.example\nallowed_origins http://b.example", 4, "use https"},
+		{"public_url https://a.example/computers", 3, "no path"},
+		{"idle_timeout 30", 3, "such as 90s"},
+		{"idle_timeout 1m\nidle_timeout 2m", 4, "already set on line 3"},
+		{"idle_time 1m", 3, "idle_timeout"},
+		{"max_workers 0", 3, "above zero"},
+		{"instance a/b", 3, "letters"},
+		{"signing_key hunter2", 3, "at least 24"},
+		{"backend podman", 3, "local, docker or kubernetes"},
+		{"backend local {\nuser root\n}", 4, "unprivileged"},
+		{"backend local {\ndata_dir /srv/data\nread_only /srv\n}", 5, "overlaps data_dir"},
+		{"matrix {\nserver_name example\nhomeserver m.example\n}", 5, "such as https://"},
+		{"agent a\nagent a", 4, "already set"},
+		{"agent a/b", 3, "letters"},
+		{"agent a {\napi_key hunter2\n}", 4, "at least 24"},
+		{"agent a {\napi_key " + longKey + "\n}\nagent b {\napi_key " + longKey + "\n}", 7, "a key of its own"},
+		{"agent a {\nallow_users somebody\n}", 4, "<source>:<subject>"},
+		{"agent a {\nallow_room_members\n}", 4, "needs a matrix block"},
+		{matrix + "agent a {\nmatrix_id @a:example\n}", 8, "set access_token"},
+		{matrix + "agent a {\nallow_members_of \"#room:example\"\n}", 8, "not an alias"},
+		{"agent a {\nbrowser firefox\n}", 4, "mcp, action or off"},
+		{"agent a {\nbrowser {\noutput_dir ../up\n}\n}", 5, "inside the workspace"},
+		{"agent a {\nsecret PIN hunter2\n}", 4, "origins"},
+		{"agent a {\nsecret PIN hunter2 hunter2\n}", 4, "quote"},
+		{"agent a {\nallow_users *\nhost_ports 3000\n}", 5, "exactly one user"},
+		{"agent a {\nallow_users test:a test:b\nworkspace /srv\n}", 5, "exactly one user"},
+		{"agent a {\nupstream_proxy socks5://me:hunter2@proxy.example\n}", 4, "http"},
+		{"agent a {\nshell {\nallow (\n}\n}", 4, "("},
+		{"agent a {\nmcp_server docs\n}", 4, "command"},
+	} {
+		_, err := loadCaddyfile(inComputers(c.lines))
+		if message := fmt.Sprint(err); !strings.Contains(message, fmt.Sprintf("Caddyfile:%d", c.line)) || !strings.Contains(message, c.remedy) || strings.Contains(message, "hunter2") {
+			t.Errorf("%q: %v", c.lines, err)
+		}
+	}
+}
+
+func TestMistakesThatOnlyLoadingFinds(t *testing.T) {
+	hostPort := func(port string) string {
+		return "computers {\nagent a {\nallow_users test:a\nhost_ports " + port + "\n}\n}\n}"
+	}
+	for text, want := range map[string]string{
+		inComputers("signing_key {env.NOT_SET_ANYWHERE}"):    "signing_key: {env.NOT_SET_ANYWHERE} is unset",
+		inComputers("fleet_key {file./no/such/file}"):        "unreadable",
+		"{\n" + hostPort("2019"):                             "admin API",
+		"{\nadmin localhost:2345\n" + hostPort("2345"):       "admin API",
+		"http://localhost {\ncomputers\n}":                   "add a computers block",
+		inComputers("") + "http://a {\ncomputers chat\n}":    "name any of",
+		inComputers("") + "http://a {\ncomputers {\na\n}\n}": "global options",
+	} {
+		if _, err := loadCaddyfile(text); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%q: %v", text, err)
+		}
+	}
+}
+
+func TestMindRoomsOriginListWorksAsItIs(t *testing.T) {
+	const array = `["https://chat.example.org/", "http://[::1]:3000", "capacitor://localhost"]`
+	for _, value := range []string{array, strings.ReplaceAll(array, " ", "")} {
+		t.Setenv("ORIGINS", value)
+		for _, spelling := range []string{"{env.ORIGINS}", "{$ORIGINS}", "`{$ORIGINS}`"} {
+			app, err := loadCaddyfile(inComputers("allowed_origins " + spelling))
+			var config Config
+			if err != nil || json.Unmarshal(app, &config) != nil {
+				t.Fatalf("%s: %v", spelling, err)
+			}
+			resolved, _ := config.resolve(nil)
+			if got := fmt.Sprint(resolved.settings.Origins); got != "[https://chat.example.org http://[::1]:3000 capacitor://localhost]" {
+				t.Errorf("%s: %s", spelling, got)
+			}
+		}
+	}
+}
+
+func TestValuesAreTakenAsPeopleSaveThem(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "key")
+	if err := os.WriteFile(path, []byte("\uFEFF"+longKey+" \r\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	config := Config{Agents: map[string]*Agent{"a": {
+		APIKey:  "{file." + path + "}",
+		Secrets: map[string]*Secret{"PIN": {Value: "a{b}c ", Origins: []string{"HTTP://Example.org:80/"}}},
+	}}}
+	resolved, err := config.resolve(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	agent := resolved.settings.Agent("a")
+	if secret := agent.Policy.Browser.Secrets["PIN"]; agent.APIKey != longKey || secret.Value != "a{b}c " || secret.Origins[0] != "http://example.org" {
+		t.Fatalf("%q, %+v", agent.APIKey, secret)
+	}
+}
+
+func TestValidatingTouchesNothing(t *testing.T) {
+	dir := t.TempDir()
+	if _, err := loadCaddyfile(fmt.Sprintf("{\nstorage file_system %s/storage\ncomputers {\nbackend local {\ndata_dir %[1]s/data\n}\n}\n}", dir)); err != nil {
+		t.Fatal(err)
+	}
+	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
+		t.Fatalf("it made %v", entries)
+	}
+}
+
+func FuzzCaddyfile(f *testing.F) {
+	f.Add("allowed_origins [\"https://a\", \"b\"]\nagent a* {\nshell off\nhost_ports 1,2\n}")
+	f.Add("matrix {\n}\nagent a {\nmcp_server b {\ncommand c d\n}\nsecret e ffff {\norigins http://g\n}\n}")
+	f.Fuzz(func(t *testing.T, lines string) {
+		if strings.Contains(lines, "import") || strings.Contains(lines, "file.") {
+			t.Skip("it would read files")
+		}
+		encoded, _, err := caddyconfig.GetAdapter("caddyfile").Adapt([]byte(inComputers(lines)), nil)
+		if err == nil && !json.Valid(encoded) {
+			t.Fatalf("not JSON: %s", encoded)
+		}
+	})
+}

@@ -1,0 +1,284 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/internal/testenv"
+)
+
+// waiter is a call on the desk that runs in the background.
+type waiter struct {
+	done   chan error
+	cancel func()
+}
+
+func begin(call func(context.Context) error) *waiter {
+	ctx, cancel := context.WithCancel(context.Background())
+	w := &waiter{done: make(chan error, 1), cancel: cancel}
+	go func() { w.done <- call(ctx) }()
+	synctest.Wait()
+	return w
+}
+
+// world runs a desk beside a sequential model of it. After each step everything
+// has come to rest, so the two can be compared exactly.
+type world struct {
+	*rapid.T
+	desk    *Desk
+	streams map[string]*Stream // the newest of each session, ended or not
+	retired []*Stream
+	finish  chan struct{}
+	hookLog []string
+	acting  bool
+
+	// The model.
+	live, stale, connected map[string]bool
+	controller, pending    string
+	running, take, stop    *waiter
+	queued                 []*waiter
+	stopper                string
+}
+
+func (w *world) expect(call *waiter, want error) {
+	w.Helper()
+	synctest.Wait()
+	select {
+	case err := <-call.done:
+		if !errors.Is(err, want) {
+			w.Fatalf("got %v, want %v", err, want)
+		}
+	default:
+		w.Fatalf("a call is still waiting, and should have given %v", want)
+	}
+}
+
+// refusal is what any call of a session gets, if it is not live.
+func (w *world) refusal(id string) error {
+	switch {
+	case w.live[id]:
+		return nil
+	case w.stale[id]:
+		delete(w.stale, id)
+		return contract.ErrRestarted
+	}
+	return contract.ErrNoSession
+}
+
+func (w *world) streamEnded(id string) {
+	if w.pending == id {
+		w.expect(w.take, contract.ErrNoStream)
+		w.pending, w.take = "", nil
+	}
+}
+
+func (w *world) disconnected(id string) {
+	w.streamEnded(id)
+	delete(w.connected, id)
+	if w.controller == id {
+		w.controller = ""
+	}
+}
+
+func (w *world) failQueued(want error) {
+	for _, call := range w.queued {
+		w.expect(call, want)
+	}
+	w.queued = nil
+}
+
+// turnIsFree lets the model's next waiter through.
+func (w *world) turnIsFree() {
+	switch {
+	case w.stop != nil:
+		w.expect(w.stop, nil)
+		for id := range w.live {
+			w.disconnected(id)
+			w.stale[id] = true
+		}
+		delete(w.stale, w.stopper)
+		w.live, w.stop = map[string]bool{}, nil
+	case w.take != nil:
+		w.expect(w.take, nil)
+		w.controller, w.pending, w.take = w.pending, "", nil
+	case len(w.queued) > 0:
+		w.running, w.queued = w.queued[0], w.queued[1:]
+	}
+}
+
+func (w *world) steps() map[string]func(id string) {
+	return map[string]func(string){
+		"open": func(id string) {
+			if !w.stale[id] && (w.stop == nil || w.stopper != id) {
+				w.desk.Open(id, time.Hour)
+				w.live[id] = true
+			}
+		},
+		"close": func(id string) {
+			w.desk.Close(id)
+			w.disconnected(id)
+			delete(w.live, id)
+			delete(w.stale, id)
+		},
+		"attach": func(id string) {
+			stream, err := w.desk.Attach(id, func() {})
+			if want := w.refusal(id); !errors.Is(err, want) {
+				w.Fatalf("attach: got %v, want %v", err, want)
+			}
+			if err == nil {
+				if old := w.streams[id]; old != nil {
+					w.retired = append(w.retired, old)
+				}
+				w.streamEnded(id)
+				w.streams[id], w.connected[id] = stream, true
+			}
+		},
+		"drop": func(id string) {
+			if stream := w.streams[id]; stream != nil {
+				stream.Close()
+				w.disconnected(id)
+			}
+		},
+		"late cleanup": func(string) {
+			for _, stream := range w.retired {
+				stream.Close()
+			}
+		},
+		"take": func(id string) {
+			if w.pending == id || w.stop != nil {
+				return
+			}
+			call := begin(func(ctx context.Context) error { return w.desk.Take(ctx, id) })
+			switch refusal := w.refusal(id); {
+			case refusal != nil || w.controller == id:
+				w.expect(call, refusal)
+			case !w.connected[id]:
+				w.expect(call, contract.ErrNoStream)
+			case w.controller != "" || w.pending != "":
+				w.expect(call, contract.ErrControlTaken)
+			default:
+				w.pending, w.take = id, call
+				w.failQueued(ErrUserControl)
+				if w.running == nil {
+					w.turnIsFree()
+				}
+			}
+		},
+		"cancel take": func(string) {
+			if w.take != nil {
+				w.take.cancel()
+				w.expect(w.take, context.Canceled)
+				w.pending, w.take = "", nil
+			}
+		},
+		"release": func(id string) {
+			w.expect(begin(func(context.Context) error { return w.desk.Release(id) }), w.refusal(id))
+			if w.controller == id {
+				w.disconnected(id)
+			}
+		},
+		"stop": func(id string) {
+			if w.stop != nil || w.take != nil {
+				return
+			}
+			call := begin(func(context.Context) error { return w.desk.Stop(id) })
+			if refusal := w.refusal(id); refusal != nil {
+				w.expect(call, refusal)
+				return
+			}
+			w.stop, w.stopper = call, id
+			w.failQueued(ErrInterrupted)
+			if w.running == nil {
+				w.turnIsFree()
+			}
+		},
+		"act": func(string) {
+			if w.stop != nil {
+				return
+			}
+			call := begin(func(ctx context.Context) error {
+				return w.desk.Act(ctx, func(<-chan struct{}) {
+					w.acting = true
+					<-w.finish
+					w.acting = false
+				})
+			})
+			switch {
+			case w.controller != "" || w.pending != "":
+				w.expect(call, ErrUserControl)
+			case w.running == nil:
+				w.running = call
+			default:
+				w.queued = append(w.queued, call)
+			}
+		},
+		"finish action": func(string) { w.finishAction() },
+	}
+}
+
+func (w *world) finishAction() {
+	if w.running != nil {
+		w.finish <- struct{}{}
+		w.expect(w.running, nil)
+		w.running = nil
+		w.turnIsFree()
+	}
+}
+
+func (w *world) check() {
+	synctest.Wait()
+	if got, want := w.desk.State(), (State{Controller: w.controller, Pending: w.pending, Streams: len(w.connected)}); got != want {
+		w.Fatalf("state %+v, want %+v", got, want)
+	}
+	if w.acting != (w.running != nil) || (w.acting && w.controller != "") {
+		w.Fatalf("acting: %v, with controller %q", w.acting, w.controller)
+	}
+	for id, stream := range w.streams {
+		if stream.MayInput() != (w.controller == id) || stream.hasEnded() == w.connected[id] {
+			w.Fatalf("stream of %s: input %v, ended %v", id, stream.MayInput(), stream.hasEnded())
+		}
+	}
+	if slices.ContainsFunc(w.retired, func(s *Stream) bool { return s.MayInput() || !s.hasEnded() }) {
+		w.Fatal("a replaced stream is open, or has input")
+	}
+	if prepared := len(w.hookLog)%2 == 1; prepared != (w.controller != "") {
+		w.Fatalf("hooks %v, with controller %q", w.hookLog, w.controller)
+	}
+}
+
+func TestDeskFollowsItsModel(t *testing.T) {
+	testenv.SeedRapid(t, 2000)
+	rapid.Check(t, func(t *rapid.T) {
+		rapid.SyncTest(t, func(t *rapid.T) {
+			w := &world{T: t, streams: map[string]*Stream{}, finish: make(chan struct{}), live: map[string]bool{}, stale: map[string]bool{}, connected: map[string]bool{}}
+			hook := func(name string, parity int) func() {
+				return func() {
+					if w.acting || len(w.hookLog)%2 != parity {
+						t.Errorf("%s after %v, acting: %v", name, w.hookLog, w.acting)
+					}
+					if name != "stopped" {
+						w.hookLog = append(w.hookLog, name)
+					}
+				}
+			}
+			w.desk = New(Hooks{Taken: hook("taken", 0), HandedBack: hook("handed back", 1), Stopped: hook("stopped", 0)})
+			steps := w.steps()
+			// Weighted, so that most runs get as far as a contested take.
+			names := []string{"attach", "take", "act", "open", "finish action", "attach", "take", "act", "open", "release", "drop", "late cleanup", "cancel take", "stop", "close"}
+			for range rapid.IntRange(10, 80).Draw(t, "steps") {
+				steps[rapid.SampledFrom(names).Draw(t, "step")](rapid.SampledFrom([]string{"a", "b"}).Draw(t, "session"))
+				w.check()
+			}
+			for w.running != nil {
+				w.finishAction()
+			}
+		})
+	})
+}
