@@ -22,7 +22,6 @@ const (
 	adminPath          = "/computers/"
 	maxAdminBody       = 64 << 10
 	agentTokenLifetime = 24 * time.Hour
-	linkLifetime       = 12 * time.Hour
 )
 
 // AdminAPI serves the `caddy computers` commands, at POST /computers/<command>.
@@ -103,7 +102,7 @@ func mintLink(_ context.Context, g *gateway.Gateway, r adminRequest) (any, error
 	if settings.PublicURL == "" {
 		return nil, errors.New("a link needs the gateway's address; set public_url in the computers block")
 	}
-	token, err := mint(settings, authz.ForLink, r, linkLifetime)
+	token, err := mint(settings, authz.ForLink, r, settings.LinkLifetime)
 	return settings.Link(token), err
 }
 

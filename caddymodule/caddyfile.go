@@ -67,6 +67,10 @@ func (config *Config) options() options {
 		"retention":               duration(&config.Retention),
 		"backend":                 once(backend(&config.BackendRaw)),
 		"agent":                   named(&config.Agents, parseAgent),
+		"oidc":                    named(&config.OIDC, parseProvider),
+		"trusted_app":             named(&config.TrustedApps, parseTrustedApp),
+		"caddy_auth":              text(&config.CaddyAuth),
+		"link_lifetime":           duration(&config.LinkLifetime),
 		"matrix": nested(func() options {
 			config.Matrix = &Matrix{}
 			return options{
@@ -124,6 +128,7 @@ func parseAgent(p *parser, a *Agent) error {
 		"matrix_id":              text(&a.MatrixID),
 		"matrix_token":           text(&a.MatrixToken),
 		"api_key":                text(&a.APIKey),
+		"oauth_audience":         text(&a.OAuthAudience),
 		"allow_users":            list(&a.AllowUsers),
 		"allow_room_members":     flag(&a.AllowRoomMembers),
 		"allow_members_of":       list(&a.AllowMembersOf),

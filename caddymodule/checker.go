@@ -48,6 +48,14 @@ func (c checker) check(option string, err error) {
 	}
 }
 
+// checkNamed records an error, if any, that begins with its option's name.
+func (c checker) checkNamed(err error) {
+	if err != nil {
+		option, problem, _ := strings.Cut(err.Error(), " ")
+		c.check(option, errors.New(problem))
+	}
+}
+
 func (c checker) require(option string, holds bool, format string, args ...any) {
 	if !holds {
 		c.check(option, fmt.Errorf(format, args...))

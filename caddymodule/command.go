@@ -33,7 +33,7 @@ func init() {
 			root.PersistentFlags().StringVar(&admin.adapter, "adapter", "", "The config file's adapter")
 			root.AddCommand(
 				mintCommand(admin, "token", "Prints an agent token for one user's computer", "24h"),
-				mintCommand(admin, "link", "Prints a link that signs a user in to the panel", "12h"),
+				mintCommand(admin, "link", "Prints a link that signs a user in to the panel", "link_lifetime, or 12h"),
 				listCommand(admin),
 				changeCommand(admin, "stop", "Stops workers, and keeps their files and logins", "stopped"),
 				changeCommand(admin, "reset-profile", "Removes browser profiles, which signs the user out everywhere", "reset"),

@@ -57,6 +57,19 @@ type Config struct {
 	// The homeserver that vouches for Matrix users and rooms.
 	Matrix *Matrix `json:"matrix,omitempty"`
 
+	// OpenID Connect providers, by the name that their users' ids begin with.
+	OIDC map[string]*Provider `json:"oidc,omitempty"`
+
+	// Backends that mint links and agent tokens, by the name that their users' ids begin with.
+	TrustedApps map[string]*TrustedApp `json:"trusted_apps,omitempty"`
+
+	// Lets a user whom Caddy has authenticated open the panel, as <this name>:<user>.
+	// The user is the variable computers_user, or else {http.auth.user.id}.
+	CaddyAuth string `json:"caddy_auth,omitempty"`
+
+	// How long a link from `caddy computers link` signs its user in. Default: 12h.
+	LinkLifetime caddy.Duration `json:"link_lifetime,omitempty"`
+
 	// The agents, by name. A name with one * is a template for many.
 	Agents map[string]*Agent `json:"agents,omitempty"`
 }
@@ -84,6 +97,9 @@ type Agent struct {
 
 	// The key with which its runtime vouches for users; at least 24 characters.
 	APIKey string `json:"api_key,omitempty"`
+
+	// An audience that stands for it in OAuth access tokens, beside its address /mcp/agents/NAME.
+	OAuthAudience string `json:"oauth_audience,omitempty"`
 
 	// Grants to these user ids, in which * and ? are wildcards.
 	AllowUsers []string `json:"allow_users,omitempty"`

@@ -1,6 +1,7 @@
 package caddymodule
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -21,6 +22,9 @@ func init() {
 	// After authentication and encode, and ahead of a catch-all handle block.
 	httpcaddyfile.RegisterDirectiveOrder(appName, httpcaddyfile.Before, "invoke")
 }
+
+// userVariable is where a Caddyfile puts the user that forward_auth has named.
+const userVariable = "computers_user"
 
 // Handler serves the routes of the computers app, and passes other requests on.
 type Handler struct {
@@ -83,11 +87,20 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyht
 	}
 	caddyhttp.SetVar(ctx, caddyhttp.LogSkipVar, true)
 	client.IP, _ = caddyhttp.GetVar(ctx, caddyhttp.ClientIPVarKey).(string)
-	if replacer, ok := ctx.Value(caddy.ReplacerCtxKey).(*caddy.Replacer); ok {
-		client.User, _ = replacer.GetString("http.auth.user.id")
-	}
+	client.User = authenticatedUser(ctx)
 	h.router.Serve(w, r, client)
 	return nil
+}
+
+// authenticatedUser reads no header, which a client could set wherever a route lacks its guard.
+func authenticatedUser(ctx context.Context) (user string) {
+	if user, _ = caddyhttp.GetVar(ctx, userVariable).(string); user != "" {
+		return user
+	}
+	if replacer, ok := ctx.Value(caddy.ReplacerCtxKey).(*caddy.Replacer); ok {
+		user, _ = replacer.GetString("http.auth.user.id")
+	}
+	return user
 }
 
 func parseDirective(helper httpcaddyfile.Helper) (caddyhttp.MiddlewareHandler, error) {

@@ -61,6 +61,7 @@ func (config *Config) resolve(adminPorts []int) (*resolved, error) {
 		keys[agent.APIKey], matrixIDs[id] = "the api_key of agent "+name, name
 		settings.Agents = append(settings.Agents, agent)
 	}
+	config.resolveIdentity(c, settings)
 	return result, c.err()
 }
 
@@ -87,9 +88,6 @@ func (m *Matrix) resolve(c checker) *authz.Matrix {
 		return nil
 	}
 	matrix, err := authz.NewMatrix(c.text("homeserver", m.Homeserver), c.text("server_name", m.ServerName), c.text("access_token", m.AccessToken))
-	if err != nil {
-		option, problem, _ := strings.Cut(err.Error(), " ")
-		c.require(option, false, "%s", problem)
-	}
+	c.checkNamed(err)
 	return matrix
 }

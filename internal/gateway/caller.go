@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -24,6 +25,9 @@ func (g *Gateway) withCaller(serve func(http.ResponseWriter, *request, *caller) 
 	return func(w http.ResponseWriter, r *request) error {
 		c, err := identifyCaller(r)
 		if err != nil {
+			if explain(err).status == http.StatusUnauthorized {
+				challenge(w, r)
+			}
 			return err
 		}
 		if err := r.settings.authorize(r.Context(), c.Claims); err != nil {
@@ -39,13 +43,25 @@ func identifyCaller(r *request) (*caller, error) {
 	if i := slices.IndexFunc(r.settings.Agents, func(a *Agent) bool { return sameSecret(a.APIKey, credential) }); i >= 0 {
 		return vouchedCaller(r, r.settings.Agents[i])
 	}
-	claims, err := r.settings.Keys.Verify(authz.ForAgent, credential)
-	if err != nil {
+	c, err := tokenCaller(r, credential)
+	if named := r.PathValue("agent"); err == nil && named != "" && named != c.Agent {
 		return nil, errBadCredential
 	}
-	return &caller{Claims: claims, credentialHolds: func(s *Settings) bool {
-		return s.Keys.WorkerKey().Equal(r.settings.Keys.WorkerKey())
-	}}, nil
+	return c, err
+}
+
+// tokenCaller reads a token for one user and one agent: ours, an app's or a provider's.
+func tokenCaller(r *request, token string) (*caller, error) {
+	if claims, err := r.settings.Keys.Verify(authz.ForAgent, token); err == nil {
+		return &caller{Claims: claims, credentialHolds: func(s *Settings) bool {
+			return s.Keys.WorkerKey().Equal(r.settings.Keys.WorkerKey())
+		}}, nil
+	}
+	claims, source, err := r.settings.Sources.VerifyAgent(r.Context(), token, r.settings.agentOfAudience)
+	if err != nil {
+		return nil, err
+	}
+	return &caller{Claims: claims, credentialHolds: func(s *Settings) bool { return s.Sources.Has(source) }}, nil
 }
 
 // vouchedCaller reads the headers that an API key vouches for.
@@ -58,6 +74,7 @@ func vouchedCaller(r *request, block *Agent) (*caller, error) {
 	if block.IsTemplate() {
 		c.Agent = header("X-Computer-Agent")
 	}
+	c.Agent = cmp.Or(r.PathValue("agent"), c.Agent)
 	c.credentialHolds = func(s *Settings) bool {
 		agent := s.Agent(c.Agent)
 		return agent != nil && sameSecret(agent.APIKey, block.APIKey)

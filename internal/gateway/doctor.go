@@ -19,6 +19,13 @@ func (s *Settings) Diagnose(ctx context.Context) []backends.Finding {
 	} else {
 		report("noVNC", backends.OK, s.NoVNCDir, "")
 	}
+	for _, source := range s.Sources {
+		if err := source.Check(ctx); err != nil {
+			report("source "+source.Name(), backends.Failure, err.Error(), "check its issuer or jwks_url, and that this host can reach it")
+		} else {
+			report("source "+source.Name(), backends.OK, "its keys are at hand", "")
+		}
+	}
 	if s.Matrix == nil {
 		return findings
 	}

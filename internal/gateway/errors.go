@@ -74,8 +74,12 @@ func explain(err error) *refusal {
 		}
 	}
 	switch {
+	case errors.Is(errors.Unwrap(err), authz.ErrBadToken): // genuine, so its holder may learn what is amiss
+		return &refusal{errBadCredential.status, errBadCredential.reason, sentence(err)}
 	case errors.Is(err, authz.ErrBadToken):
 		return errBadCredential
+	case errors.Is(err, authz.ErrProviderDown):
+		return &refusal{http.StatusServiceUnavailable, "provider", "The credential could not be checked with the identity provider. Try again; the gateway's log has the cause."}
 	case errors.Is(err, authz.ErrDenied), errors.Is(err, fleet.ErrUnknownAgent):
 		return &refusal{http.StatusForbidden, "access", sentence(err)}
 	case errors.Is(err, authz.ErrUnavailable):

@@ -69,7 +69,7 @@ func (g *Gateway) Router(surfaces ...Surface) *Router {
 	groups := map[Surface][]routes{
 		Viewer: {g.viewerRoutes(), g.viewerFileRoutes()},
 		Panel:  {g.panelRoutes(), g.signInRoutes()},
-		MCP:    {g.mcpRoutes(), g.runtimeRoutes()},
+		MCP:    {g.mcpRoutes(), g.agentRoutes(), g.runtimeRoutes()},
 		Fleet:  {g.fleetRoutes()},
 	}
 	all := routes{"/computers/healthz": {http.MethodGet: func(w http.ResponseWriter, _ *request) error {
@@ -218,12 +218,16 @@ func readJSON(w http.ResponseWriter, r *request, value any, malformed error) err
 	if err != nil {
 		return err
 	}
-	decoder := json.NewDecoder(bytes.NewReader(body))
-	decoder.DisallowUnknownFields()
-	if !json.Valid(body) || decoder.Decode(value) != nil {
+	if !decodeJSON(body, value) {
 		return malformed
 	}
 	return nil
+}
+
+func decodeJSON(body []byte, value any) bool {
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.DisallowUnknownFields()
+	return json.Valid(body) && decoder.Decode(value) == nil
 }
 
 // bearer returns the request's bearer token, or "".

@@ -24,6 +24,12 @@ type Settings struct {
 	PublicURL string
 	Origins   authz.Origins
 	Matrix    *authz.Matrix // nil without Matrix
+	Sources   authz.Sources
+	// WebServerSource names the users of Client.User. Without it they count for nothing.
+	WebServerSource string
+	OAuthScopes     []string
+	LinkLifetime    time.Duration
+
 	// Agents lists exact names first, then templates, the most specific first.
 	Agents   []*Agent
 	FleetKey string
@@ -48,6 +54,8 @@ type Agent struct {
 	Access authz.Access
 	// ToolboxAPI lets the agent's runtime change toolbox entries.
 	ToolboxAPI bool
+	// OAuthAudience stands for the agent in access tokens, beside its own address.
+	OAuthAudience string
 	fleet.Setup
 }
 
