@@ -102,6 +102,7 @@ worker)
 	cp "$root/workerimage/Dockerfile" "$context"
 	install -m 0644 "$root/workerimage/chromiumpolicy/policy.json" "$context"
 	arguments+=(--build-arg "LANGUAGES=${LANGUAGES:-true}")
+	[ "${LANGUAGES:-}" != false ] || variant=-slim
 	;;
 gateway)
 	program=caddy
@@ -135,7 +136,7 @@ arguments+=(--build-arg "BASE=$BASE")
 [ -z "${http_proxy:-}" ] || arguments+=(--build-arg http_proxy)
 
 # A tag of their own keeps the slow layers when an image built on them is removed.
-docker build "${arguments[@]}" ${refresh[@]+"${refresh[@]}"} --target system --tag "computer-$kind-system:cache" --iidfile "$context/system" "$context"
+docker build "${arguments[@]}" ${refresh[@]+"${refresh[@]}"} --target system --tag "computer-$kind-system:cache${variant:-}" --iidfile "$context/system" "$context"
 stage_binary "$architecture"
 if [ "$(docker info --format '{{.Driver}}')" = fuse-overlayfs ]; then
 	load_last_stage "$(cat "$context/system")"

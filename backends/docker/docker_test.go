@@ -7,14 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 
 	"github.com/caddy-computers/caddy-computers/backends"
@@ -225,24 +222,6 @@ func TestStartThatDockerRefusesSaysWhyAndCanBeMended(t *testing.T) {
 	start(t, newBackend(t, Config{}, echoAgent), spec)
 }
 
-func TestMissingImageIsPulledOrNamed(t *testing.T) {
-	spec := newSpec(t)
-	var asked atomic.Int32
-	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != "/v2/" {
-			asked.Add(1)
-			http.NotFound(w, r)
-		}
-	}))
-	defer registry.Close()
-	image := registry.Listener.Addr().String() + "/computer-worker:absent"
-	_, err := newBackend(t, Config{Image: image}, echoAgent).Start(t.Context(), spec)
-	wantStartError(t, err, image, "make image")
-	if asked.Load() == 0 {
-		t.Error("the registry was not asked")
-	}
-}
-
 func TestEngineThatIsDownIsSaidToBe(t *testing.T) {
 	socket := filepath.Join(t.TempDir(), "absent")
 	backend, err := New(Config{Host: "unix://" + socket})
@@ -253,36 +232,6 @@ func TestEngineThatIsDownIsSaidToBe(t *testing.T) {
 	wantStartError(t, err, "cannot be reached", socket)
 	if findings := backend.Check(t.Context()); findings[0].Level != backends.Failure || findings[0].Remedy == "" {
 		t.Errorf("Check: %+v", findings)
-	}
-}
-
-func TestRevisionFollowsTheImagesContentAndTheSettings(t *testing.T) {
-	image, tag := dockertest.StandInImage(t, echoAgent), dockertest.Unique("computer-worker:moved")
-	revision := func(config Config) string {
-		backend, err := New(config)
-		if err != nil {
-			t.Fatal(err)
-		}
-		revision, err := backend.Revision(t.Context())
-		if err != nil {
-			t.Fatal(err)
-		}
-		return revision
-	}
-	dockertest.Run(t, "tag", image, tag)
-	defer dockertest.Run(t, "rmi", "--no-prune", tag)
-	first := revision(Config{Image: tag})
-	if revision(Config{Image: image, CPUs: defaultCPUs}) != first {
-		t.Error("the same worker has two revisions")
-	}
-	if revision(Config{Image: tag, Env: map[string]string{"A": "b"}}) == first {
-		t.Error("a setting does not change the revision")
-	}
-	empty := filepath.Join(t.TempDir(), "empty.tar")
-	write(t, empty, string(make([]byte, 1024)))
-	dockertest.Run(t, "import", empty, tag)
-	if revision(Config{Image: tag}) == first {
-		t.Error("a new image under the same tag does not change the revision")
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -101,10 +102,15 @@ func (c *cluster) stop(ctx context.Context, name string) error {
 }
 
 func (c *cluster) removeAndAwait(ctx context.Context, pod *corev1.Pod) error {
+	ctx, cancel := context.WithTimeout(ctx, podPatience)
+	defer cancel()
 	if err := c.removePod(ctx, pod); err != nil {
 		return err
 	}
-	return c.await(ctx, pod.Name, func(now *corev1.Pod) (bool, error) { return now == nil || now.UID != pod.UID, nil })
+	if err := c.await(ctx, pod.Name, func(now *corev1.Pod) (bool, error) { return now == nil || now.UID != pod.UID, nil }); err != nil {
+		return fmt.Errorf("waiting for the Pod %s to leave node %s: %w", pod.Name, pod.Spec.NodeName, err)
+	}
+	return nil
 }
 
 // Delete implements [backends.Backend].
@@ -128,8 +134,12 @@ func (b *Backend) Delete(ctx context.Context, name string) error {
 	return c.records.remove(ctx, record)
 }
 
+const eraseTimeout = 10 * time.Minute
+
 // erase empties a computer's folder of the shared claim.
 func (c *cluster) erase(ctx context.Context, identity backends.Identity) error {
+	ctx, cancel := context.WithTimeout(ctx, eraseTimeout)
+	defer cancel()
 	created := false
 	return c.await(ctx, identity.Name, func(pod *corev1.Pod) (bool, error) {
 		switch {

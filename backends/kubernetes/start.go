@@ -26,6 +26,8 @@ const (
 	knockTime = time.Second
 	// unreachableAfter is far above the time that an agent takes to open its port.
 	unreachableAfter = 40 * time.Second
+	// podPatience bounds a wait for a Pod to come or go: its node may be pulling, or dead.
+	podPatience = 2 * time.Minute
 	// maxCreations ends a start whose Pods keep being evicted or deleted.
 	maxCreations = 3
 )
@@ -40,6 +42,8 @@ func (b *Backend) Start(ctx context.Context, spec backends.Spec) (*backends.Work
 		return nil, &backends.StartError{Summary: summaryNoCluster, Cause: err}
 	}
 	c.watcher.tend(spec.Instance)
+	ctx, cancel := context.WithTimeout(ctx, podPatience)
+	defer cancel()
 	s := &start{cluster: c, spec: spec}
 	err = c.await(ctx, spec.Name, func(pod *corev1.Pod) (bool, error) {
 		err := s.step(ctx, pod)
