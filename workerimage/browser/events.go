@@ -260,7 +260,7 @@ func (t *Tab) committed(f *frame, info frameInfo) {
 	// A frame's first document hands its window, and so its scripts, to the next.
 	f.scripted = f.scripted && f.url == ""
 	f.url, f.destination, f.requested = clip(info.URL+info.URLFragment, maxURL), "", time.Time{}
-	f.parsing, f.loading = true, true
+	f.committed, f.parsing, f.loading = time.Now(), true, true
 	if info.UnreachableURL != "" {
 		f.url = clip(info.UnreachableURL, maxURL)
 	}

@@ -279,7 +279,7 @@ func (e *Element) Select(ctx context.Context, values []string) error {
 
 func (e *Element) selectOptions(ctx context.Context, values []string) error {
 	t := e.tab()
-	var list struct{ Native, Typed, Open bool }
+	var list struct{ Native, Typed, Searchable, Open bool }
 	look := func(int) error { return e.run(ctx, "selectOptions", append([]string{}, values...), &list) }
 	if err := t.retry(ctx, look); isDialog(err) {
 		return nil // a change handler opened it
@@ -308,7 +308,13 @@ func (e *Element) selectOptions(ctx context.Context, values []string) error {
 			ID       int
 			Selected bool
 		}
-		if err := t.retry(ctx, func(int) error { return e.run(ctx, "drawnOption", value, &option) }); err != nil {
+		find := func(int) error { return e.run(ctx, "drawnOption", value, &option) }
+		if list.Searchable && find(0) != nil { // its options may appear only as one types
+			if _, err := e.fill(ctx, Input{Text: value}, false); err != nil {
+				return err
+			}
+		}
+		if err := t.retry(ctx, find); err != nil {
 			return err
 		}
 		if !option.Selected {

@@ -51,6 +51,7 @@ type frame struct {
 
 	requested, started  time.Time // when the page asked to navigate, and when a navigation began
 	destination, loader string    // of a navigation that awaits its response
+	committed           time.Time
 	parsing, loading    bool
 }
 

@@ -55,7 +55,7 @@ func startTab(t testing.TB, pages map[string]string) (*Tab, string) {
 		Display:     func(context.Context) ([]string, error) { return screen.Env(), nil },
 		ProfilesDir: filepath.Join(dir, "profiles"), RuntimeDir: dir, StagingDir: dir, Network: Network{Proxy: socks.Addr()},
 	})
-	const long = testenv.Patience
+	long := testenv.Patience
 	engine.SetLimits(Limits{long, long, long, long, long})
 	t.Cleanup(func() { engine.Close(context.Background(), "") })
 	b, err := engine.Browser(t.Context(), "test", nil)

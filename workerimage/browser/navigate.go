@@ -156,12 +156,21 @@ func (t *Tab) load(ctx context.Context, address, method string, arguments params
 		err = b.waitUntil(ctx, time.Until(deadline), func() bool {
 			obstacle = t.obstacle()
 			arrived := t.loads != loads || reply.LoaderID == "" && reply.ErrorText == "" || !t.main.loading && t.main.started.After(t.action.began)
-			return obstacle != nil || arrived && t.main.destination == "" && (!t.main.parsing || time.Since(t.action.began) > b.limits().Transfer)
+			return obstacle != nil || arrived && t.main.destination == ""
+		})
+	}
+	if err == nil && obstacle == nil {
+		err = b.waitUntil(ctx, b.limits().Answer, func() bool {
+			obstacle = t.obstacle()
+			return obstacle != nil || !t.main.parsing
 		})
 	}
 	committed := false
 	var failure *Request
-	b.locked(func() { committed, failure = t.loads != loads, t.failure })
+	b.locked(func() {
+		committed, failure = t.loads != loads, t.failure
+		t.action.waited = errors.Is(err, errTimeout)
+	})
 	switch {
 	case reply.ErrorText != "" && failure != nil:
 		return t.loadError(failure.URL, reply.ErrorText)

@@ -18,6 +18,7 @@ type action struct {
 	windowsOpened   int
 	windowsLoad     bool // not blank ones
 	popups          []*Tab
+	waited          bool // a navigation has used up its wait for the page
 	stayed          bool // a beforeunload dialog was dismissed unasked
 	ahead           *earlyRead
 	eventful        bool // the page fetched data or made a frame
@@ -91,6 +92,9 @@ func (t *Tab) busy(quiet time.Time) (until time.Time, what string) {
 	if t.obstacle() != nil {
 		return until, ""
 	}
+	if t.action.waited {
+		return until, "The page is still loading."
+	}
 	began, limits := t.action.began, t.browser.limits()
 	wait := func(deadline time.Time, reason string) {
 		if deadline.After(until) {
@@ -109,7 +113,7 @@ func (t *Tab) busy(quiet time.Time) (until time.Time, what string) {
 		case f == t.main && f.destination != "":
 			wait(began.Add(limits.Transfer), "The tab is still waiting for "+f.destination+" to answer.")
 		case f == t.main && f.parsing:
-			wait(began.Add(limits.Transfer), "The page is still loading.")
+			wait(f.committed.Add(limits.Answer), "The page is still loading.")
 		case f.destination != "" || f.loading:
 			wait(quiet, "The page is still loading.")
 		}
@@ -288,7 +292,7 @@ func changedLines(before, after string) (added, removed []string) {
 	present := map[string]bool{}
 	last, reordered := -1, false
 	for _, line := range now {
-		present[refIn(line)] = true
+		present[identity(line)] = true
 		at := positions[plain(line)]
 		if len(at) > 0 {
 			positions[plain(line)], kept[at[0]] = at[1:], true
@@ -301,14 +305,22 @@ func changedLines(before, after string) (added, removed []string) {
 		}
 	}
 	for i, line := range old {
-		if ref := refIn(line); !kept[i] && (ref == "" || !present[ref]) {
-			removed = append(removed, strings.TrimSpace(strings.Replace(plain(line), ref, "", 1)))
+		if id := identity(line); !kept[i] && (id == "" || !present[id]) {
+			removed = append(removed, strings.TrimSpace(strings.Replace(plain(line), refIn(line), "", 1)))
 		}
 	}
 	if reordered || len(added)+len(removed) == 0 {
 		added = slices.Clone(now)
 	}
 	return added, removed
+}
+
+// identity returns what stays the same while a line changes: its ref, or an option's label.
+func identity(line string) string {
+	if ref := refIn(line); ref != "" || !strings.HasPrefix(strings.TrimSpace(line), "- option ") {
+		return ref
+	}
+	return strings.Replace(line, " [selected]", "", 1)
 }
 
 // refIn returns a line's " [ref=e1]", or "".

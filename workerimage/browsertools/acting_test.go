@@ -76,6 +76,7 @@ func TestTypingIntoEveryKindOfField(t *testing.T) {
 		"by its label":    {`<label id="t" for="f">Name</label><input id="f">`, "Ada", "]: Ada"},
 		"placeholder":     {`<div style="position:relative"><input id="t"><span style="position:absolute;inset:0">Name</span></div>`, "Ada", "]: Ada"},
 		"click to edit":   {`<div id="t" onclick="f.hidden = false; f.focus()">Title</div><input id="f" hidden>`, "Ada", "]: Ada"},
+		"decoy":           {`<input id="t" onfocus="f.hidden = false; f.focus(); hidden = true"><input id="f" hidden>`, "Ada", "]: Ada"},
 		"formatting mask": {`<input id="t" oninput="value = value.replace(/\D/g, '').replace(/(\d{3})(?=\d)/g, '$1-')">`, "555123456", "555-123-456"},
 		"keys only mask":  {`<input id="t" onbeforeinput="return false" onkeydown="if (event.key.length == 1) value += event.key">`, "1234", "]: 1234"},
 		"one-time code":   {`<div oninput="event.target.nextSibling ? event.target.nextSibling.focus() : say('complete')"><input id="t" maxlength="1"><input maxlength="1"><input maxlength="1"></div>`, "123", "said complete"},
@@ -138,13 +139,15 @@ func TestChoosing(t *testing.T) {
 <label><input type="checkbox" style="display:none"><span>Hidden box</span></label>
 <input id="sr" type="checkbox" style="position:absolute;opacity:0;width:1px;height:1px;left:-999px"><label for="sr">Accept the <a href="#" onclick="say('terms')">long terms of service</a></label>
 <div role="switch" aria-checked="true" onclick="this.ariaChecked = this.ariaChecked != 'true'">Dark</div>
+<input id="city" role="combobox" aria-controls="cities" oninput="cities.hidden = false"><ul id="cities" hidden onclick="say(event.target.textContent)"><li role="option">Oslo</ul>
 <input id="stuck" type="checkbox" onclick="return false"><label><input type="radio" id="radio">Post</label>`)
-	a.do("select_option", args{"target": "#one", "values": []string{"Large"}}, "said l")
+	a.do("select_option", args{"target": "#one", "values": []string{"Large"}}, "said l", "!Gone")
 	a.do("click", args{"target": "#tiny"}, "said Tiny")
 	a.refuses("select_option", args{"target": "#one", "values": []string{"Small"}}, `"Large print", "Large"`)
 	a.fails("select_option", args{"target": "#one", "values": []string{"Huge"}}, "disabled")
 	a.do("select_option", args{"target": "#many", "values": []string{"b", "c"}}, "said b,c")
 	a.do("select_option", args{"target": "#drawn", "values": "pear"}, "said Pear")
+	a.do("select_option", args{"target": "#city", "values": "Oslo"}, "said Oslo")
 	a.do("fill_form", args{"fields": []args{
 		{"target": a.ref(page, `checkbox "Hidden box"`), "type": "checkbox", "value": "true"}, {"target": "#sr", "value": true},
 		{"target": a.ref(page, "switch"), "value": "false"}, {"target": "#radio", "value": "true"}, {"target": "#one", "type": "combobox", "value": "Large print"},

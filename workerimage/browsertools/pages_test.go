@@ -46,6 +46,16 @@ func TestAPendingRequestHoldsNothingUp(t *testing.T) {
 	a.holds(a.open("<p>Elsewhere"), "Elsewhere")
 }
 
+func TestAPageThatNeverEndsIsShownAsItIs(t *testing.T) {
+	a := newAgent(t)
+	a.handle("/never", never)
+	a.open("")
+	a.limit(func(l *browser.Limits) { l.Answer = 500 * time.Millisecond })
+	a.holds(a.open(`<p>So far</p><script src="/never"></script>`), "still loading")
+	a.limit(func(*browser.Limits) {})
+	a.shows("So far")
+}
+
 func TestFailedLoadsSayWhy(t *testing.T) {
 	a := newAgent(t)
 	a.handle("/away", http.RedirectHandler("http://blocked.test/", http.StatusFound).ServeHTTP)

@@ -78,7 +78,8 @@ const contentOf = el => (el.isContentEditable ? el.innerText : el.value);
 /** Gets a field ready for text, with its old content selected.
  * @param {El} target @param {{text: string, origins?: string[], again?: boolean}} options origins marks a secret */
 export function beginTyping(target, { text, origins, again }) {
-  const el = fieldOf(target), kind = kindOf(el);
+  let el = fieldOf(target);
+  const kind = kindOf(el);
   const field = { id: idOf(el), kind, empty: false, split: false, expect: text, concealed: isConcealed(el) };
   if (origins && !origins.includes(self.origin)) throw new Problem(`the secret may not be typed into a page of ${self.origin}, only of ${origins.join(", ")}`);
   if (origins && kind !== "text") throw new Problem("a secret can only be typed into a text field");
@@ -95,6 +96,8 @@ export function beginTyping(target, { text, origins, again }) {
     throw new Problem(`it holds at most ${el.maxLength} characters (maxlength)${origins ? "" : ", and the text has " + text.length}; nothing was typed`);
   }
   enter(el);
+  // A decoy, such as a search box, may give way to the real field.
+  if (!(el.isConnected && isRendered(el)) && focused() && kindOf(focused()) === "text") field.id = idOf((el = focused()));
   if (!holds(el, focused()) && !(el.isContentEditable && holds(focused(), el))) {
     const other = focused();
     throw new Problem(`it does not take the focus${other && other !== document.body ? ", which stays on " + mention(other) : ""}`, true);
@@ -163,7 +166,7 @@ export function selectOptions(target, values) {
     if (!target.matches("[role=combobox],[role=listbox],[role=radiogroup],[aria-haspopup],[aria-expanded],input[list]") && !el.matches("[role=combobox]")) {
       throw new Problem(`${mention(target)} is not a list of options; click it, then click the option`);
     }
-    return { native: false, typed: !!el.list, open: /^(listbox|radiogroup)$/.test(roleOf(target)) || target.getAttribute("aria-expanded") === "true" };
+    return { native: false, typed: !!el.list, searchable: kindOf(el) === "text" && !el.readOnly, open: /^(listbox|radiogroup)$/.test(roleOf(target)) || target.getAttribute("aria-expanded") === "true" };
   }
   choose(el, values.map(value => pick(/** @type {El[]} */ ([...el.options]), value, option => [option.label, option.value])));
   return { native: true };

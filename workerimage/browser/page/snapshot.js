@@ -40,7 +40,8 @@ function seenAnyway(el) {
   const box = el.getBoundingClientRect();
   const x = box.left + box.width / 2, y = box.top + box.height / 2;
   if (box.width < 2 || box.height < 2 || x < 0 || x > innerWidth) return false;
-  if (y >= 0 && y < innerHeight) return holds(el, elementAt(x, y));
+  const top = Math.max(box.top, 0), bottom = Math.min(box.bottom, innerHeight);
+  if (bottom - top >= 2) return holds(el, elementAt(x, (top + bottom) / 2));
   return box.height < innerHeight && !closest(el, outer => {
     const style = getComputedStyle(outer), edge = outer.getBoundingClientRect();
     return style.position === "fixed" || (/hidden|clip/.test(style.overflow) && (x < edge.left || x > edge.right || y < edge.top || y > edge.bottom));
@@ -94,6 +95,11 @@ function tidy(items) {
 /** Whether a field's name hides a property of its form that the walk needs.
  * @param {El} field */
 const shadowsForm = field => [field.name, field.id].some(name => /^(localName|nodeType|firstChild|shadowRoot|matches|(get|has)Attribute\w*|checkVisibility)$/.test(name));
+
+/** Whether an inline element has an identity and is no part of a sentence.
+ * @param {El} el */
+const standsAlone = el => el.matches("[id],[data-testid]") &&
+  ![el.previousSibling, el.nextSibling].some(node => node && node.nodeType === 3 && /\S/.test(node.data));
 
 /** Adds what a node shows to out.
  * @param {El} el @param {Item[]} out @param {Scope} scope */
@@ -168,8 +174,8 @@ function visit(el, out, scope) {
   const block = !display.startsWith("inline") && display !== "contents";
   if (!role && !states && !handled) {
     // A plain box earns a line by holding text of its own, or as an empty target such as a drop zone.
-    const ownLine = (block || display !== "inline") && display !== "contents" && shown && !scope.control && tag !== "body" && !mute &&
-      (children.length ? children.some(child => typeof child === "string" && /\S/.test(child)) : false);
+    const apart = display === "inline" ? attributed && standsAlone(el) : display !== "contents";
+    const ownLine = apart && shown && !scope.control && tag !== "body" && !mute && children.some(child => typeof child === "string" && /\S/.test(child));
     const target = !ownLine && block && shown && !scope.control && entries === before && attributed && !mute &&
       el.matches("div[id],div[data-testid]") && el.offsetWidth > 8 && el.offsetHeight > 8;
     if (!ownLine && !target) {
