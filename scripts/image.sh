@@ -4,7 +4,7 @@
 #   scripts/image.sh worker|gateway TAG
 #
 # BASE       the Debian image to build on
-# LANGUAGES  "false" leaves Python and Node.js out of the worker
+# LANGUAGES  "false" leaves pip, venv, Node.js and npm out of the worker
 # BINARY     a Linux executable to use instead of compiling the agent or Caddy
 # REFRESH    "true" installs today's packages instead of using cached ones
 # PLATFORMS  such as linux/amd64,linux/arm64: build them with buildx and push TAG

@@ -3,7 +3,7 @@
 ARG BASE=debian:bookworm-slim
 
 FROM ${BASE} AS system
-# "false" leaves out Python and Node.js.
+# "false" leaves out pip, venv, Node.js and npm.
 ARG LANGUAGES=true
 RUN set -eu; \
     printf 'path-exclude=%s\n' '/usr/share/doc/*' '/usr/share/man/*' '/usr/share/info/*' \

@@ -25,7 +25,7 @@ session=$(post '{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protoco
 	tr -d '\r' | sed -n 's/^mcp-session-id: //Ip')
 post '{"jsonrpc":"2.0","method":"notifications/initialized"}' >/dev/null
 
-# Perl, because the image may lack Python and Node.js.
+# Perl, because every Debian image has it.
 server='$s = IO::Socket::INET->new(LocalAddr => q(127.0.0.1:8123), Listen => 9, ReuseAddr => 1); exit if fork || !$s; alarm 300;'
 server=$server' while ($c = $s->accept) { next if fork; 1 while <$c> =~ /[!-~]/; print $c qq(HTTP/1.0 200 OK\nContent-Type: text/html\n\n<title>It works</title>); exit } continue { close $c }'
 expect shell__run_command '{"command":"perl -MIO::Socket::INET -e '"'$server'"' >/dev/null 2>&1 && expr 6000 + 543"}' 6543
