@@ -3,7 +3,6 @@
 package harness
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -27,6 +26,8 @@ type Backend struct {
 	Running func(computer string) bool
 	// Kill ends a computer's worker as SIGKILL does.
 	Kill func(computer string) error
+	// AgentPID, which the contract does not need, returns the host's PID of a computer's agent, or 0.
+	AgentPID func(computer string) int
 }
 
 // EachBackend runs a test on the local backend and on Docker.
@@ -42,50 +43,11 @@ func Local(t testing.TB) Backend {
 	}
 	dataDir := t.TempDir()
 	return Backend{
-		Block:   func(more string) string { return fmt.Sprintf("backend local {\ndata_dir %s\n%s\n}", dataDir, more) },
-		Running: func(computer string) bool { return AgentPID(computer) != 0 },
-		Kill:    func(computer string) error { return KillProcess(AgentPID(computer)) },
+		Block:    func(more string) string { return fmt.Sprintf("backend local {\ndata_dir %s\n%s\n}", dataDir, more) },
+		AgentPID: AgentPID,
+		Running:  func(computer string) bool { return AgentPID(computer) != 0 },
+		Kill:     func(computer string) error { return KillProcess(AgentPID(computer)) },
 	}
-}
-
-// AgentPID returns the host's PID of a local computer's agent, or 0.
-func AgentPID(computer string) int {
-	paths, _ := filepath.Glob("/proc/[0-9]*/cmdline")
-	for _, path := range paths {
-		arguments, _ := os.ReadFile(path)
-		if bytes.Contains(arguments, []byte("\x00COMPUTER_NAME\x00"+computer+"\x00")) {
-			bwrap, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
-			if children := Children(bwrap); len(children) > 0 {
-				return children[0]
-			}
-		}
-	}
-	return 0
-}
-
-// Children returns the PIDs of a process's children.
-func Children(parent int) (pids []int) {
-	paths, _ := filepath.Glob("/proc/[0-9]*/stat")
-	for _, path := range paths {
-		stat, _ := os.ReadFile(path)
-		if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > 1 && fields[1] == strconv.Itoa(parent) {
-			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
-			pids = append(pids, pid)
-		}
-	}
-	return pids
-}
-
-// KillProcess sends SIGKILL to one process.
-func KillProcess(pid int) error {
-	if pid <= 1 {
-		return os.ErrProcessDone
-	}
-	process, err := os.FindProcess(pid)
-	if err != nil {
-		return err
-	}
-	return process.Kill()
 }
 
 // Docker returns the Docker backend, with an image of this checkout's agent.
@@ -94,6 +56,11 @@ func Docker(t testing.TB) Backend {
 	return Backend{
 		Block:    func(more string) string { return fmt.Sprintf("backend docker {\nimage %s\n%s\n}", image, more) },
 		Outlives: true,
+		AgentPID: func(computer string) int {
+			output, _ := exec.Command("docker", "container", "inspect", "--format", "{{.State.Pid}}", computer).Output()
+			pid, _ := strconv.Atoi(strings.TrimSpace(string(output)))
+			return pid
+		},
 		Running: func(computer string) bool {
 			state, _ := exec.Command("docker", "container", "inspect", "--format", "{{.State.Running}}", computer).Output()
 			return strings.TrimSpace(string(state)) == "true"
