@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/go-rod/rod/lib/cdp"
 	"github.com/go-rod/rod/lib/utils"
@@ -19,6 +20,9 @@ const (
 	maxEventBytes = 2 << 20
 	maxReplyBytes = 48 << 20
 )
+
+// writeLimit is how long a wedged Chromium may leave its pipe full.
+const writeLimit = time.Minute
 
 type params = map[string]any
 
@@ -31,14 +35,15 @@ type conn struct {
 	out     *os.File
 	onEvent func(*cdp.Event) // must not wait for a reply
 
-	ctx    context.Context // ends with the pipe
-	cancel context.CancelFunc
+	ctx     context.Context // ends with the pipe
+	cancel  context.CancelFunc
+	drained chan struct{} // closed after the last event
 
 	order sync.Mutex // held from start until the command is written
 }
 
 func newConn(in, out *os.File, onEvent func(*cdp.Event)) *conn {
-	c := &conn{client: cdp.New().Logger(utils.LoggerQuiet), in: bufio.NewReaderSize(in, 64<<10), out: out, onEvent: onEvent}
+	c := &conn{client: cdp.New().Logger(utils.LoggerQuiet), in: bufio.NewReaderSize(in, 64<<10), out: out, onEvent: onEvent, drained: make(chan struct{})}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	return c
 }
@@ -46,7 +51,12 @@ func newConn(in, out *os.File, onEvent func(*cdp.Event)) *conn {
 // Send is the writing half of rod's transport.
 func (c *conn) Send(message []byte) error {
 	defer c.order.Unlock()
+	_ = c.out.SetWriteDeadline(time.Now().Add(writeLimit)) // fails only once the pipe is closed
 	_, err := c.out.Write(append(message, 0))
+	if err != nil {
+		c.out.Close() // half a message spoils the stream, and later commands must not wait in turn
+		c.cancel()
+	}
 	return err
 }
 
@@ -56,6 +66,7 @@ func (c *conn) Read() ([]byte, error) {
 		message, err := readMessage(c.in)
 		if err != nil {
 			c.cancel()
+			close(c.drained)
 			return nil, err
 		}
 		if isReply(message) {

@@ -140,7 +140,7 @@ func (b *Browser) detached(session string) {
 		}
 	}
 	for _, dir := range t.uploads {
-		go os.RemoveAll(dir) //nolint:errcheck // what remains goes with the browser's staging folder
+		go os.RemoveAll(dir) // what remains goes with the browser's staging folder
 	}
 	if !t.closing && !t.unannounced {
 		b.note("The tab %s closed (%s).", t.ID(), t.address())

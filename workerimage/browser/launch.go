@@ -210,6 +210,7 @@ func (b *Browser) spawn(ctx context.Context, profileDir string, output *tail) er
 		_ = b.cmd.Wait()
 		_ = syscall.Kill(-b.cmd.Process.Pid, syscall.SIGKILL) // helpers that outlived it
 		_, _ = ourIn.Close(), ourOut.Close()
+		<-b.conn.drained
 		b.publishing.Wait()
 		b.removeScratch()
 		close(b.exited)

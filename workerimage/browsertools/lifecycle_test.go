@@ -102,6 +102,21 @@ func TestACrashedTabCanBeReloaded(t *testing.T) {
 	a.do("click", args{"target": "button"})
 }
 
+func TestHeavyPagesNeedNoDevShm(t *testing.T) {
+	a := newAgent(t)
+	canvas := a.siteA + a.page(`<canvas id="c" width="1920" height="1080"></canvas><script>const pen = c.getContext("2d")
+setInterval(() => { if (!document.hidden) { pen.fillStyle = "hsl(" + Date.now() % 360 + " 80% 50%)"; pen.fillRect(0, 0, 1920, 1080) } }, 100)</script>`)
+	for range 5 {
+		a.do("tabs", args{"action": "new", "url": canvas})
+		a.do("resize", args{"width": 1920, "height": 1080})
+		a.do("take_screenshot", args{"type": "jpeg"})
+	}
+	a.do("tabs", args{"action": "list"}, "!crashed")
+	mapped, err := os.ReadFile(fmt.Sprintf("/proc/%d/maps", a.tab().Browser().PID()))
+	must(t, err)
+	a.holds(string(mapped), "!/dev/shm/.org.chromium")
+}
+
 func TestLaunchErrorsAreShown(t *testing.T) {
 	for said, want := range map[string]string{"No usable sandbox!": "sandbox cannot start", "Missing X server": "!sandbox"} {
 		dir := t.TempDir()

@@ -177,7 +177,7 @@ func (s *Service) publishDownload(name, staged string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer s.workspace.root.Remove(draft)
+	defer func() { _ = s.workspace.root.Remove(draft) }()
 	extension := filepath.Ext(path)
 	if strings.HasSuffix(path, ".tar"+extension) {
 		extension = ".tar" + extension

@@ -241,7 +241,7 @@ function print(items, indent, out) {
     let line, nested = false;
     if (typeof item === "string") line = `${indent}- text: ${defuse(item)}`;
     else {
-      line = `${indent}- ${item.role}${item.name ? " " + defuse(JSON.stringify(item.name)) : ""}${item.states}`;
+      line = `${indent}- ${item.role}${item.name ? " " + defuse(JSON.stringify(item.name)) : ""}${defuse(item.states)}`;
       if (out.boxes) {
         const box = item.el.getBoundingClientRect();
         line += ` [box=${[box.x, box.y, box.width, box.height].map(Math.round)}]`;
