@@ -11,10 +11,13 @@ import (
 
 	"github.com/caddy-computers/caddy-computers/internal/contract"
 	"github.com/caddy-computers/caddy-computers/internal/link"
+	"github.com/caddy-computers/caddy-computers/workerimage/apps"
+	"github.com/caddy-computers/caddy-computers/workerimage/audit"
 	"github.com/caddy-computers/caddy-computers/workerimage/browsertools"
 	"github.com/caddy-computers/caddy-computers/workerimage/confine"
 	"github.com/caddy-computers/caddy-computers/workerimage/control"
 	"github.com/caddy-computers/caddy-computers/workerimage/workertools"
+	"github.com/caddy-computers/caddy-computers/workerimage/workspacetools"
 )
 
 type agent struct {
@@ -32,6 +35,10 @@ type agent struct {
 	browser *browsertools.Service
 	toolbox *workertools.Service
 	human   *human
+	trail   *audit.Trail
+	apps    *apps.Manager
+	// workspaces serves every route but /mcp.
+	workspaces *workspacetools.Service
 
 	applying sync.Mutex
 	applied  atomic.Pointer[versionedPolicy]
@@ -54,17 +61,21 @@ func newAgent(alive context.Context, s settings, peers *gateways, quit func()) (
 	if a.workspace, err = os.OpenRoot(contract.WorkspaceDir); err != nil {
 		return nil, err
 	}
+	if a.trail, err = audit.Open(contract.AuditDir); err != nil {
+		return nil, err
+	}
 	if a.network, err = newNetwork(s, peers, a.policy); err != nil {
 		return nil, err
 	}
 	browserDir, toolboxDir := filepath.Join(contract.RuntimeDir, "browser"), filepath.Join(contract.RuntimeDir, "toolbox")
-	for _, dir := range []string{browserDir, toolboxDir} {
+	appsDir := filepath.Join(contract.RuntimeDir, "apps")
+	for _, dir := range []string{browserDir, toolboxDir, appsDir} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return nil, err
 		}
 	}
 	a.shellEnv = slices.Concat([]string{"PATH=" + systemPath, "LANG=C.UTF-8"}, s.shellEnv, a.network.proxyEnv())
-	a.desk = control.New(control.Hooks{Taken: a.userTookControl, HandedBack: a.userHandedBack, Stopped: a.closeScreen, Changed: a.human.changed})
+	a.desk = control.New(control.Hooks{Taken: a.userTookControl, HandedBack: a.handedBack, Stopped: a.closeScreen, Changed: a.human.changed})
 	a.screen = &screen{died: a.desk.Reset}
 	a.browser = browsertools.New(browsertools.Options{
 		Executable:    s.chromium,
@@ -79,7 +90,7 @@ func newAgent(alive context.Context, s settings, peers *gateways, quit func()) (
 		Watched:       a.watched,
 		Pointer:       a.showPointer,
 	})
-	a.toolbox = workertools.New(workertools.Options{
+	shell := workertools.Options{
 		Workspace:     a.workspace,
 		WorkspacePath: contract.WorkspaceDir,
 		HomePath:      contract.HomeDir,
@@ -88,6 +99,14 @@ func newAgent(alive context.Context, s settings, peers *gateways, quit func()) (
 		Env:           a.shellEnv,
 		Dial:          a.network.dialAddress,
 		OnChange:      func() { peers.announce(contract.EventToolsChanged, nil) },
+	}
+	a.toolbox = workertools.New(shell)
+	a.apps = apps.New(apps.Options{Files: a.toolbox.Files(), Sandbox: shell.Sandbox(), Environ: shell.Environ(), RuntimeDir: appsDir, Dial: a.network.dial})
+	a.workspaces = workspacetools.New(workspacetools.Options{
+		Files:   a.toolbox.Files(),
+		Apps:    a.apps,
+		Trail:   a.trail,
+		Browser: a.browser,
 	})
 	return a, nil
 }
@@ -99,6 +118,8 @@ func (a *agent) offer(mux *link.Mux) {
 	a.offerTools(mux)
 	a.offerFiles(mux)
 	a.offerHuman(mux)
+	a.offerApps(mux)
+	a.offerAudit(mux)
 }
 
 // handle offers an operation that counts as use of the worker, and that a shutdown cancels.
@@ -138,6 +159,8 @@ func (a *agent) applyPolicy(_ context.Context, policy *contract.Policy) (link.No
 	// Servers that start now dial by the new rules; calls wait for the version.
 	a.applied.Store(&versionedPolicy{policy, previous.version})
 	a.toolbox.Apply(a.alive, policy)
+	a.apps.SetShell(policy.Shell)
+	a.trail.SetBounds(policy.Audit)
 	a.applied.Store(next)
 	return link.None{}, nil
 }
@@ -147,6 +170,7 @@ func (a *agent) close() {
 	var closing sync.WaitGroup
 	closing.Go(a.desk.Reset)
 	closing.Go(a.toolbox.Close)
+	closing.Go(func() { a.apps.SetShell(nil) })
 	closing.Wait()
 	a.releaseStorage()
 }

@@ -1,8 +1,79 @@
 package agent
 
-import "github.com/caddy-computers/caddy-computers/internal/contract"
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/internal/link"
+	"github.com/caddy-computers/caddy-computers/workerimage/audit"
+)
+
+const (
+	defaultActivities, maxActivities = 100, 500
+	maxTimelineWait                  = time.Minute
+)
+
+func (a *agent) offerAudit(mux *link.Mux) {
+	contract.Timeline.Handle(mux, a.timeline)
+	contract.LoadArtifact.Handle(mux, func(_ context.Context, id string) ([]byte, error) {
+		picture, _, err := a.trail.Artifact(id)
+		if errors.Is(err, audit.ErrNotFound) {
+			return nil, contract.ErrNotFound.With(err.Error())
+		}
+		return picture, err
+	})
+}
 
 // recordUser records a take, a release or a stop.
-func (a *agent) recordUser(action string) {
-	a.peers.announce(contract.EventAudit, map[string]string{"action": action, "source": "user", "outcome": "success"})
+func (a *agent) recordUser(action string) { a.record(audit.DescribeUser(action), nil) }
+
+// record stores an event, and gives the gateway its log line even if that fails.
+func (a *agent) record(event audit.Event, picture []byte) audit.Event {
+	event, err := a.trail.Record(event, picture)
+	fields := map[string]string{
+		"id": event.ID, "kind": event.Kind, "source": event.Source, "action": event.Action, "outcome": event.Outcome,
+		"workspace": event.WorkspaceID, "route": event.Details["route"], "reason": event.Details["reason"], "duration_ms": event.Details["durationMs"],
+	}
+	if err != nil {
+		slog.Warn("the audit trail cannot be written", "error", err)
+		fields["stored"] = "false"
+	}
+	for name, value := range fields {
+		if value == "" {
+			delete(fields, name)
+		}
+	}
+	a.peers.announce(contract.EventAudit, fields)
+	return event
+}
+
+func (a *agent) timeline(ctx context.Context, query contract.TimelineQuery) ([]contract.Activity, error) {
+	filter := audit.Filter{After: query.After, Limit: defaultActivities}
+	if query.Limit > 0 {
+		filter.Limit = min(query.Limit, maxActivities)
+	}
+	changed := a.trail.Changed()
+	events := a.trail.Query(filter)
+	if len(events) == 0 && query.Wait > 0 {
+		select {
+		case <-changed:
+			events = a.trail.Query(filter)
+		case <-time.After(min(query.Wait, maxTimelineWait)):
+		case <-ctx.Done():
+		case <-a.alive.Done():
+		}
+	}
+	activities := []contract.Activity{}
+	for _, event := range slices.Backward(events) {
+		activity := contract.Activity{ID: event.ID, Time: event.Time, Words: event.Summary, ByUser: event.Source == audit.SourceUser, Failed: event.Outcome == audit.Failure}
+		if len(event.ArtifactIDs) > 0 {
+			activity.Artifact = event.ArtifactIDs[0]
+		}
+		activities = append(activities, activity)
+	}
+	return activities, nil
 }

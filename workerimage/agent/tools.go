@@ -3,7 +3,7 @@ package agent
 import (
 	"context"
 	"encoding/json"
-	"fmt"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -11,6 +11,7 @@ import (
 	"github.com/caddy-computers/caddy-computers/internal/contract"
 	"github.com/caddy-computers/caddy-computers/internal/link"
 	"github.com/caddy-computers/caddy-computers/toolbox"
+	"github.com/caddy-computers/caddy-computers/workerimage/audit"
 	"github.com/caddy-computers/caddy-computers/workerimage/browsertools"
 	"github.com/caddy-computers/caddy-computers/workerimage/confine"
 )
@@ -32,12 +33,22 @@ func (a *agent) callTool(ctx context.Context, call contract.ToolCall) (*mcp.Call
 	if policy.version != call.PolicyVersion {
 		return nil, contract.ErrStalePolicy
 	}
-	return a.dispatch(ctx, policy.Policy, call), nil
+	began := time.Now()
+	record := audit.Call{ToolCall: call, Mask: func(text string) string { return a.browser.Mask(policy.Browser, text) }}
+	if call.Route == contract.RouteMain {
+		record.Result = a.dispatch(ctx, policy.Policy, &record)
+	} else {
+		reply := a.workspaces.Call(ctx, policy.Policy, call)
+		record.Result, record.Place = reply.Result(), reply.Place
+	}
+	record.Duration = time.Since(began)
+	a.record(audit.Describe(record))
+	return record.Result, nil
 }
 
-func (a *agent) dispatch(ctx context.Context, policy *contract.Policy, call contract.ToolCall) *mcp.CallToolResult {
-	switch {
-	case call.Route != contract.RouteMain:
+// dispatch runs a tool of /mcp, and notes in record which element it acted on.
+func (a *agent) dispatch(ctx context.Context, policy *contract.Policy, record *audit.Call) *mcp.CallToolResult {
+	switch call := record.ToolCall; {
 	case catalog.IsComputerName(call.Name):
 		return a.callComputerTool(ctx, policy, call)
 	case catalog.IsToolboxName(call.Name):
@@ -46,10 +57,13 @@ func (a *agent) dispatch(ctx context.Context, policy *contract.Policy, call cont
 		})
 	default:
 		return a.inTurn(ctx, func(yield <-chan struct{}) *mcp.CallToolResult {
-			return a.callBrowser(ctx, policy.Browser, call, yield)
+			result := a.callBrowser(ctx, policy.Browser, call, yield)
+			if steps := a.browser.Engine().History(); len(steps) > 0 && !result.IsError {
+				record.Role, record.ElementName = steps[len(steps)-1].Target.Role, steps[len(steps)-1].Target.Name
+			}
+			return result
 		})
 	}
-	return contract.ErrorResult(fmt.Sprintf("There is no tool %q on %s.", call.Name, call.Route))
 }
 
 // inTurn runs an action that needs the lease, or says why it cannot.

@@ -1,0 +1,278 @@
+package apps
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"image"
+	"maps"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/caddy-computers/caddy-computers/internal/catalog"
+	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/workerimage/confine"
+	"github.com/caddy-computers/caddy-computers/workerimage/display"
+)
+
+// The states of an app, and of a workspace.
+const (
+	Starting = "starting"
+	Running  = "running"
+	Exited   = "exited"
+	Stopped  = "stopped"
+)
+
+// windowPatience is how long a GUI app that draws nothing counts as starting.
+const windowPatience = 20 * time.Second
+
+// app is one run of a declared app.
+type app struct {
+	declaration
+	ports      []int
+	generation int
+	secrets    []string // values in its environment that its console must not show
+	console    console
+	stop       context.CancelFunc
+	// settled is closed when the app is ready or has ended, and ended when nothing of it is left.
+	settled, ended chan struct{}
+
+	mu       sync.Mutex
+	state    string
+	exitCode *int
+	display  *display.Display
+}
+
+// preparer is a launcher that keeps the command, so that an app is judged and
+// set up by the very code that does so for the shell.
+type preparer struct {
+	environ []string
+	cmd     *exec.Cmd
+}
+
+func (p *preparer) Environ() []string { return p.environ }
+func (p *preparer) KillAll()          {}
+func (p *preparer) Start(_ context.Context, cmd *exec.Cmd) (func() (int, error), error) {
+	p.cmd = cmd
+	return nil, errors.ErrUnsupported
+}
+
+// prepare returns the app's command, still without its ports, if the shell's policy allows it.
+func (m *Manager) prepare(folder string, d declaration, policy *contract.ShellPolicy) (*exec.Cmd, error) {
+	shell, err := catalog.ShellEntry(policy)
+	if err != nil {
+		return nil, err
+	}
+	if len(policy.Allow) > 0 && len(d.Environment) > 0 {
+		return nil, errors.New("refused: the shell has allowed patterns, which cannot judge an environment; remove it")
+	}
+	dir := path.Join(folder, d.Path)
+	if _, _, err := m.options.Files.List(dir, 0); err != nil {
+		return nil, fmt.Errorf("path: %w", err)
+	}
+	// Python holds its output back on a pipe, and the console would stay empty.
+	launcher := &preparer{environ: append(slices.Clone(m.options.Environ), "PYTHONUNBUFFERED=1")}
+	shell.Dir, shell.Launcher = filepath.Join(m.options.Files.Path, dir), launcher
+	shell.Env = map[string]string{}
+	maps.Copy(shell.Env, policy.Env)
+	for name, value := range d.Environment {
+		shell.Env[name] = string(value)
+	}
+	arguments, _ := json.Marshal(map[string]string{"command": d.Command}) // plain data always encodes
+	result := shell.Tools()[0].Handler(context.Background(), arguments, nil)
+	if launcher.cmd != nil {
+		return launcher.cmd, nil
+	}
+	refusal := struct{ Error string }{"the shell refused the command"}
+	if text, ok := result.Content[0].(*mcp.TextContent); ok {
+		_ = json.Unmarshal([]byte(text.Text), &refusal)
+	}
+	return nil, errors.New(refusal.Error)
+}
+
+// addPorts gives cmd the workspace's ports, as variables and in place of ${NAME} in its environment.
+func (a *app) addPorts(cmd *exec.Cmd, all []*app) {
+	ports := map[string]string{}
+	for _, owner := range append(slices.Clone(all), a) {
+		for i, wish := range owner.Ports {
+			if _, set := a.Environment[wish.Variable]; owner == a || wish.Variable != ownPortVariable && !set {
+				ports[wish.Variable] = strconv.Itoa(owner.ports[i])
+			}
+		}
+	}
+	var references []string
+	for name, port := range ports {
+		cmd.Env, references = append(cmd.Env, name+"="+port), append(references, "${"+name+"}", port)
+	}
+	for name, value := range a.Environment {
+		if strings.Contains(string(value), "${") {
+			cmd.Env = append(cmd.Env, name+"="+strings.NewReplacer(references...).Replace(string(value)))
+		}
+	}
+	for _, variable := range cmd.Env {
+		if name, value, _ := strings.Cut(variable, "="); len(value) >= 6 && secretName.MatchString(name) && !strings.HasSuffix(name, "PWD") {
+			a.secrets = append(a.secrets, value)
+		}
+	}
+	slices.SortFunc(a.secrets, func(x, y string) int { return len(y) - len(x) })
+}
+
+// supervise runs the app until it exits or ctx ends.
+func (m *Manager) supervise(ctx context.Context, a *app, cmd *exec.Cmd) {
+	settle := sync.OnceFunc(func() { close(a.settled) })
+	code, err := m.run(ctx, a, cmd, settle)
+	a.mu.Lock()
+	switch a.state = Exited; {
+	case ctx.Err() != nil:
+		a.state = Stopped
+	case err != nil:
+		a.console.add([]byte("\n[could not run: " + err.Error() + "]\n"))
+	default:
+		a.exitCode = &code
+	}
+	a.mu.Unlock()
+	settle()
+	close(a.ended)
+}
+
+func (m *Manager) run(ctx context.Context, a *app, cmd *exec.Cmd, ready func()) (int, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	spawner := &confine.Spawner{Sandbox: m.options.Sandbox}
+	var screen *display.Display
+	if a.Kind == kindGUI {
+		dir, err := os.MkdirTemp(m.options.RuntimeDir, "display-")
+		if err != nil {
+			return 0, err
+		}
+		defer os.RemoveAll(dir)
+		if screen, err = display.Start(ctx, display.Options{Dir: dir, Width: a.Width, Height: a.Height, ForApp: true}); err != nil {
+			return 0, err
+		}
+		defer screen.Close()
+		go func() {
+			<-screen.Done()
+			cancel()
+		}()
+		a.setDisplay(screen)
+		defer a.setDisplay(nil)
+		cmd.Env = append(cmd.Env, screen.Env()...)
+		spawner.Sandbox.Writable = append(slices.Clone(spawner.Sandbox.Writable), screen.CookieFile())
+	}
+	output, writer, err := os.Pipe()
+	if err != nil {
+		return 0, err
+	}
+	var draining sync.WaitGroup
+	draining.Go(func() { a.console.drain(output) })
+	defer func() {
+		spawner.KillAll()
+		_ = output.SetReadDeadline(time.Now().Add(2 * time.Second)) // the pipe may have been passed out of the domain
+		draining.Wait()
+		output.Close()
+	}()
+	cmd.Stdout, cmd.Stderr = writer, writer
+	wait, err := spawner.Start(ctx, cmd)
+	writer.Close()
+	if err != nil {
+		return 0, err
+	}
+	go func() {
+		if m.awaitReady(ctx, a, screen) {
+			a.mu.Lock()
+			defer a.mu.Unlock()
+			if a.state == Starting {
+				a.state = Running
+				ready()
+			}
+		}
+	}()
+	return wait()
+}
+
+func (a *app) setDisplay(screen *display.Display) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.display = screen
+}
+
+// awaitReady waits until the app listens on all its ports, and has drawn something if it has a display.
+func (m *Manager) awaitReady(ctx context.Context, a *app, screen *display.Display) bool {
+	began := time.Now()
+	for silent := a.ports; ; {
+		for len(silent) > 0 && m.listens(ctx, silent[0]) {
+			silent = silent[1:]
+		}
+		if len(silent) == 0 && (screen == nil || time.Since(began) > windowPatience || showsSomething(screen)) {
+			return true
+		}
+		select {
+		case <-ctx.Done():
+			return false
+		case <-time.After(min(10*time.Millisecond+time.Since(began)/10, 500*time.Millisecond)):
+		}
+	}
+}
+
+func (m *Manager) listens(ctx context.Context, port int) bool {
+	conn, err := m.options.Dial(ctx, "localhost", port)
+	if err == nil {
+		conn.Close()
+	}
+	return err == nil
+}
+
+func showsSomething(screen *display.Display) bool {
+	shot, _ := screen.Screenshot()
+	pixels, ok := shot.(*image.RGBA)
+	// Only a screen of one colour equals itself shifted by a pixel.
+	return ok && !slices.Equal(pixels.Pix[4:], pixels.Pix[:len(pixels.Pix)-4])
+}
+
+// App is how an app stands.
+type App struct {
+	Name     string `json:"name"`
+	GUI      bool   `json:"gui,omitempty"`
+	State    string `json:"state"`
+	ExitCode *int   `json:"exitCode,omitempty"`
+	URL      string `json:"url,omitempty"`
+	Ports    []Port `json:"allocatedPorts,omitempty"`
+	// Generation rises at each start of a GUI app.
+	Generation int `json:"generation,omitempty"`
+	Width      int `json:"width,omitempty"`
+	Height     int `json:"height,omitempty"`
+	// Display is nil unless a GUI app is up.
+	Display *display.Display `json:"-"`
+}
+
+// Port is an allocated port, and the variable that holds it.
+type Port struct {
+	Variable string `json:"variable"`
+	Number   int    `json:"port"`
+}
+
+func (a *app) status() App {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	status := App{Name: a.Name, GUI: a.Kind == kindGUI, State: a.state, ExitCode: a.exitCode, Width: a.Width, Height: a.Height, Display: a.display}
+	if status.GUI {
+		status.Generation = a.generation
+	}
+	for i, port := range a.ports {
+		status.Ports = append(status.Ports, Port{a.Ports[i].Variable, port})
+	}
+	if len(a.ports) > 0 {
+		status.URL = "http://localhost:" + strconv.Itoa(a.ports[0])
+	}
+	return status
+}

@@ -1,0 +1,86 @@
+package audit
+
+import (
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+// The sources and outcomes of an Event.
+const (
+	SourceAgent = "mcp"
+	SourceUser  = "user"
+
+	Success = "success"
+	Failure = "failure"
+)
+
+const maxDetailBytes = 1000
+
+// Event is one thing that happened.
+type Event struct {
+	// ID sorts as events were recorded.
+	ID      string    `json:"eventId"`
+	Time    time.Time `json:"timestamp"`
+	Kind    string    `json:"kind"`
+	Source  string    `json:"source"`
+	Action  string    `json:"action"`
+	Outcome string    `json:"outcome"`
+	// Summary says what happened in words for the user.
+	Summary string `json:"summary"`
+	Place
+	Details     map[string]string `json:"details,omitempty"`
+	ArtifactIDs []string          `json:"artifactIds"`
+}
+
+// Place is the workspace that an event concerns, if any.
+type Place struct {
+	WorkspaceID    string `json:"workspaceId,omitempty"`
+	WorkdirID      string `json:"workdirId,omitempty"`
+	RepositoryPath string `json:"repositoryPath,omitempty"`
+	WorktreePath   string `json:"worktreePath,omitempty"`
+	Branch         string `json:"branch,omitempty"`
+	Commit         string `json:"commit,omitempty"`
+}
+
+// Compact returns the event without its details and paths.
+func (e Event) Compact() Event {
+	e.Details, e.RepositoryPath, e.WorktreePath = nil, "", ""
+	return e
+}
+
+// Filter picks events. Its zero fields match all.
+type Filter struct {
+	WorkspaceID, RepositoryPath, Branch, Commit string
+	Kind, Source, Outcome                       string
+	From, To                                    time.Time
+	// After, an event's id, leaves out that event and all before it.
+	After string
+	Limit int
+}
+
+func (f Filter) matches(e *Event) bool {
+	same := func(wanted, value string) bool { return wanted == "" || strings.EqualFold(wanted, value) }
+	return same(f.WorkspaceID, e.WorkspaceID) && same(f.Kind, e.Kind) && same(f.Source, e.Source) && same(f.Outcome, e.Outcome) &&
+		(f.RepositoryPath == "" || f.RepositoryPath == e.RepositoryPath) && (f.Branch == "" || f.Branch == e.Branch) &&
+		strings.HasPrefix(e.Commit, strings.ToLower(f.Commit)) &&
+		!e.Time.Before(f.From) && (f.To.IsZero() || !e.Time.After(f.To))
+}
+
+// oneLine bounds text to limit bytes, without control or direction characters.
+func oneLine(text string, limit int) string {
+	if len(text) > limit {
+		end := limit - len("…")
+		for end > 0 && !utf8.RuneStart(text[end]) {
+			end--
+		}
+		text = text[:end] + "…"
+	}
+	return strings.Map(func(r rune) rune {
+		if r == utf8.RuneError || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+			return ' '
+		}
+		return r
+	}, text)
+}

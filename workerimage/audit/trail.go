@@ -1,0 +1,283 @@
+// Package audit keeps a computer's record of what its agent and its user did.
+//
+// The trail is a row of segments, each a folder with a file of JSON lines and
+// the pictures of those events. Folders and ids begin with their time, so
+// nothing relies on modification times, which confined code can change. No
+// process appends to another's segment, so a torn line is always a last one.
+package audit
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/caddy-computers/caddy-computers/internal/contract"
+)
+
+const (
+	defaultMaxAge   = 30 * 24 * time.Hour
+	defaultMaxBytes = 256 << 20
+
+	// eventsFile names the format. Segments of another one are left unread, but expire.
+	eventsFile = "events.v1.jsonl"
+	// A segment holds this share of each bound, so that much goes at a time.
+	segmentsPerBound = 16
+	maxEventsBytes   = 256 << 10
+	// folderBytes is what a folder takes on the disk.
+	folderBytes = 4096
+	stampDigits = 16
+)
+
+var (
+	segmentName = regexp.MustCompile(`^[0-7][0-9a-f]{15}$`)
+	idSyntax    = regexp.MustCompile(`^[0-9a-f]{32}$`)
+)
+
+// ErrNotFound is the error for an event or artifact that is not in the trail.
+var ErrNotFound = errors.New("the audit trail has nothing with that id; it may have expired")
+
+type segment struct {
+	began int64 // Unix nanoseconds
+	bytes int64
+}
+
+func stamp(nanoseconds int64) string { return fmt.Sprintf("%0*x", stampDigits, nanoseconds) }
+
+func newID(nanoseconds int64) string {
+	var random [8]byte
+	rand.Read(random[:])
+	return fmt.Sprintf("%s%x", stamp(nanoseconds), random)
+}
+
+// Trail is an audit trail. It is safe for concurrent use.
+type Trail struct {
+	dir string
+	now func() time.Time
+
+	mu       sync.Mutex
+	bounds   contract.AuditPolicy // zero until SetBounds
+	segments []segment            // oldest first
+	bytes    int64
+	last     int64    // the stamp of the latest id
+	file     *os.File // of the last segment, if this process began it
+	written  int      // to file
+	changed  chan struct{}
+}
+
+// Open reads the trail in dir, which must be private.
+func Open(dir string) (*Trail, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, fmt.Errorf("opening the audit trail: %w", err)
+	}
+	t := &Trail{dir: dir, now: time.Now, changed: make(chan struct{})}
+	for _, entry := range entries {
+		if !entry.IsDir() || !segmentName.MatchString(entry.Name()) {
+			continue
+		}
+		s := segment{bytes: folderBytes}
+		s.began, _ = strconv.ParseInt(entry.Name(), 16, 64) // the name was checked
+		files, _ := os.ReadDir(t.path(s))                   // an unreadable segment still expires
+		for _, file := range files {
+			if info, err := file.Info(); err == nil {
+				s.bytes += info.Size()
+			}
+		}
+		t.segments, t.bytes, t.last = append(t.segments, s), t.bytes+s.bytes, s.began
+	}
+	// Ids must keep rising even if the clock has been set back.
+	if latest := t.Query(Filter{Limit: 1}); len(latest) > 0 {
+		recorded, _ := strconv.ParseInt(latest[0].ID[:stampDigits], 16, 64)
+		t.last = max(t.last, recorded)
+	}
+	return t, nil
+}
+
+func (t *Trail) path(s segment, file ...string) string {
+	return filepath.Join(t.dir, stamp(s.began), filepath.Join(file...))
+}
+
+// SetBounds applies a policy. Nothing is removed before the first one.
+func (t *Trail) SetBounds(policy contract.AuditPolicy) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.bounds = contract.AuditPolicy{MaxAge: cmp.Or(policy.MaxAge, defaultMaxAge), MaxBytes: cmp.Or(policy.MaxBytes, defaultMaxBytes)}
+	t.prune()
+}
+
+func (t *Trail) prune() {
+	if t.bounds.MaxBytes == 0 {
+		return
+	}
+	oldest := t.now().Add(-t.bounds.MaxAge).UnixNano()
+	for len(t.segments) > 0 && (t.segments[0].began < oldest || t.bytes > t.bounds.MaxBytes && len(t.segments) > 1) {
+		if len(t.segments) == 1 {
+			t.endSegment()
+		}
+		_ = os.RemoveAll(t.path(t.segments[0])) // the next Open finds what is left
+		t.bytes -= t.segments[0].bytes
+		t.segments = t.segments[1:]
+	}
+}
+
+func (t *Trail) endSegment() {
+	if t.file != nil {
+		t.file.Close()
+		t.file = nil
+	}
+}
+
+// currentSegment returns the segment for an event at t.last.
+func (t *Trail) currentSegment() (*segment, error) {
+	if t.file != nil {
+		current := &t.segments[len(t.segments)-1]
+		if t.written < maxEventsBytes && current.bytes-folderBytes < cmp.Or(t.bounds.MaxBytes, defaultMaxBytes)/segmentsPerBound &&
+			time.Duration(t.last-current.began) < cmp.Or(t.bounds.MaxAge, defaultMaxAge)/segmentsPerBound {
+			return current, nil
+		}
+		t.endSegment()
+	}
+	s := segment{began: t.last, bytes: folderBytes}
+	if err := os.MkdirAll(t.path(s), 0o700); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(t.path(s, eventsFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		_ = os.Remove(t.path(s))
+		return nil, err
+	}
+	t.file, t.written, t.segments, t.bytes = file, 0, append(t.segments, s), t.bytes+s.bytes
+	return &t.segments[len(t.segments)-1], nil
+}
+
+// Record gives an event its id and time, and stores it with its picture, if it
+// has one. The event comes back even with an error. It is in the kernel's hands
+// by then, so it outlives this process, though not a power cut.
+func (t *Trail) Record(e Event, picture []byte) (Event, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	now := t.now()
+	t.last = max(now.UnixNano(), t.last+1)
+	e.ID, e.Time, e.ArtifactIDs = newID(t.last), now.UTC(), []string{}
+	current, err := t.currentSegment()
+	if err != nil {
+		return e, err
+	}
+	before := current.bytes
+	// One picture must not push the whole trail out.
+	if size := int64(len(picture)); size > 0 && size <= cmp.Or(t.bounds.MaxBytes, defaultMaxBytes)/2 {
+		id := newID(t.last)
+		if err = os.WriteFile(t.path(*current, id), picture, 0o600); err == nil {
+			e.ArtifactIDs, current.bytes = []string{id}, current.bytes+size
+		} else {
+			_ = os.Remove(t.path(*current, id))
+		}
+	}
+	line, _ := json.Marshal(e) // plain data always encodes
+	n, writeErr := t.file.Write(append(line, '\n'))
+	if writeErr != nil {
+		t.endSegment()
+	}
+	t.written, current.bytes = t.written+n, current.bytes+int64(n)
+	t.bytes += current.bytes - before
+	t.prune()
+	close(t.changed)
+	t.changed = make(chan struct{})
+	return e, errors.Join(err, writeErr)
+}
+
+// Changed returns a channel that the next event closes.
+func (t *Trail) Changed() <-chan struct{} {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.changed
+}
+
+func (t *Trail) liveSegments() []segment {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.prune()
+	return slices.Clone(t.segments)
+}
+
+// newestFirst yields a segment's events, skipping what is torn or damaged.
+func (t *Trail) newestFirst(s segment) func(yield func(*Event) bool) {
+	return func(yield func(*Event) bool) {
+		rest, _ := os.ReadFile(t.path(s, eventsFile)) // it may just have expired
+		for len(rest) > 0 {
+			start := bytes.LastIndexByte(rest, '\n')
+			var e Event
+			if json.Unmarshal(rest[start+1:], &e) == nil && idSyntax.MatchString(e.ID) && !yield(&e) {
+				return
+			}
+			rest = rest[:max(start, 0)]
+		}
+	}
+}
+
+// Query returns the latest events that match, newest first.
+func (t *Trail) Query(filter Filter) []Event {
+	found := []Event{}
+	for _, s := range slices.Backward(t.liveSegments()) {
+		for e := range t.newestFirst(s) {
+			if len(found) >= filter.Limit || e.ID <= filter.After {
+				return found
+			}
+			if filter.matches(e) {
+				found = append(found, *e)
+			}
+		}
+	}
+	return found
+}
+
+// owner returns the event that an event's or an artifact's id belongs to.
+func (t *Trail) owner(id string) (segment, *Event) {
+	if !idSyntax.MatchString(id) {
+		return segment{}, nil
+	}
+	for _, s := range slices.Backward(t.liveSegments()) {
+		if stamp(s.began) > id {
+			continue
+		}
+		for e := range t.newestFirst(s) {
+			if e.ID == id || slices.Contains(e.ArtifactIDs, id) {
+				return s, e
+			}
+		}
+		break
+	}
+	return segment{}, nil
+}
+
+// Event returns one event.
+func (t *Trail) Event(id string) (Event, error) {
+	if _, e := t.owner(id); e != nil && e.ID == id {
+		return *e, nil
+	}
+	return Event{}, ErrNotFound
+}
+
+// Artifact returns a picture and the event that it belongs to.
+func (t *Trail) Artifact(id string) ([]byte, Event, error) {
+	s, e := t.owner(id)
+	if e == nil {
+		return nil, Event{}, ErrNotFound
+	}
+	picture, err := os.ReadFile(t.path(s, id))
+	if errors.Is(err, fs.ErrNotExist) {
+		err = ErrNotFound
+	}
+	return picture, *e, err
+}

@@ -1,0 +1,95 @@
+// Package jsonfile reads JSON files that people and models write by hand.
+package jsonfile
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/caddy-computers/caddy-computers/toolbox"
+)
+
+// Read returns a regular file of at most limit bytes.
+func Read(files toolbox.Filesystem, path string, limit int) ([]byte, error) {
+	file, err := files.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
+	if len(content) > limit {
+		return nil, fmt.Errorf("%s is over the limit of %d KiB", path, limit>>10)
+	}
+	return content, err
+}
+
+// Decode fills into from a JSON object, and refuses fields that into lacks. The
+// object's "version" says which format it has: none means 1, the only one so far.
+func Decode(content []byte, into any) error {
+	content = asUTF8(content)
+	if !utf8.Valid(content) {
+		return errors.New("it is not UTF-8 text; save it as UTF-8")
+	}
+	if !bytes.HasPrefix(bytes.TrimSpace(content), []byte("{")) {
+		return errors.New("it must hold one JSON object, which begins with {")
+	}
+	var head struct{ Version json.Number }
+	if err := json.Unmarshal(content, &head); err != nil {
+		return explain(content, err)
+	}
+	if version, _ := head.Version.Float64(); head.Version != "" && version != 1 {
+		return fmt.Errorf("it has format version %.20s, and this computer reads version 1; upgrade the worker", head.Version)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(content))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(into); err != nil {
+		return explain(content, err)
+	}
+	return nil
+}
+
+// asUTF8 drops a byte order mark, and converts the UTF-16 that PowerShell writes.
+func asUTF8(content []byte) []byte {
+	var order binary.ByteOrder
+	switch {
+	case bytes.HasPrefix(content, []byte{0xff, 0xfe}):
+		order = binary.LittleEndian
+	case bytes.HasPrefix(content, []byte{0xfe, 0xff}):
+		order = binary.BigEndian
+	default:
+		return bytes.TrimPrefix(content, []byte("\uFEFF"))
+	}
+	var units []uint16
+	for rest := content[2:]; len(rest) >= 2; rest = rest[2:] {
+		units = append(units, order.Uint16(rest))
+	}
+	return []byte(string(utf16.Decode(units)))
+}
+
+func explain(content []byte, err error) error {
+	line := func(offset int64) int {
+		return 1 + bytes.Count(content[:max(0, min(int(offset)-1, len(content)))], []byte("\n"))
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Errorf("line %d is not valid JSON (%w); JSON has double quotes, no comments and no comma after a last item", line(syntax.Offset), err)
+	}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		wanted, known := map[reflect.Kind]string{
+			reflect.String: "text in double quotes", reflect.Int: "a whole number", reflect.Slice: "a list", reflect.Struct: "an object", reflect.Map: "an object",
+		}[mismatch.Type.Kind()]
+		if known {
+			return fmt.Errorf("line %d: %.200s must be %s", line(mismatch.Offset), mismatch.Field, wanted)
+		}
+	}
+	if field, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
+		return fmt.Errorf("the field %.100s is unknown; correct its name or remove it", field)
+	}
+	return fmt.Errorf("%.300s", strings.TrimPrefix(err.Error(), "json: "))
+}

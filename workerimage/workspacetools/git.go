@@ -1,0 +1,61 @@
+package workspacetools
+
+import (
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/caddy-computers/caddy-computers/workerimage/apps"
+	"github.com/caddy-computers/caddy-computers/workerimage/audit"
+	"github.com/caddy-computers/caddy-computers/workerimage/internal/jsonfile"
+)
+
+var (
+	commitHash = regexp.MustCompile(`^[0-9a-f]{40,64}$`)
+	branchRef  = regexp.MustCompile(`^ref: refs/heads/([^\s\pC]{1,200})$`)
+)
+
+// placeOf reads the repository's files, since running git would obey its configuration.
+func (s *Service) placeOf(w apps.Workspace) audit.Place {
+	root := s.options.Files.Path
+	place := audit.Place{WorkspaceID: w.ID, WorkdirID: w.ID, WorktreePath: path.Join(root, w.Folder)}
+	place.RepositoryPath = place.WorktreePath
+	read := func(dir, name string, limit int) string {
+		content, _ := jsonfile.Read(s.options.Files, path.Join(dir, name), limit) // missing is empty
+		return strings.TrimSpace(string(content))
+	}
+	from := func(dir, target string) string {
+		if path.IsAbs(target) {
+			return target
+		}
+		return path.Join(dir, target)
+	}
+	for folder := place.WorktreePath; strings.HasPrefix(folder, root); folder = path.Dir(folder) {
+		own := path.Join(folder, ".git")
+		common := own
+		if linked, ok := strings.CutPrefix(read(folder, ".git", 1024), "gitdir: "); ok {
+			own = from(folder, linked)
+			common = from(own, read(own, "commondir", 1024))
+		}
+		head := read(own, "HEAD", 1024)
+		if head == "" {
+			continue
+		}
+		if place.RepositoryPath = folder; path.Base(common) == ".git" {
+			place.RepositoryPath = path.Dir(common)
+		}
+		if match := branchRef.FindStringSubmatch(head); match != nil {
+			place.Branch = match[1]
+			if head = read(common, "refs/heads/"+place.Branch, 1024); head == "" {
+				if before, _, packed := strings.Cut(read(common, "packed-refs", 256<<10)+"\n", " refs/heads/"+place.Branch+"\n"); packed {
+					head = before[strings.LastIndexByte(before, '\n')+1:]
+				}
+			}
+		}
+		if commitHash.MatchString(head) {
+			place.Commit = head
+		}
+		break
+	}
+	return place
+}
