@@ -114,7 +114,7 @@ setInterval(() => { if (!document.hidden) { pen.fillStyle = "hsl(" + Date.now() 
 	a.do("tabs", args{"action": "list"}, "!crashed")
 	mapped, err := os.ReadFile(fmt.Sprintf("/proc/%d/maps", a.tab().Browser().PID()))
 	must(t, err)
-	a.holds(string(mapped), "!/dev/shm/.org.chromium")
+	a.holds(string(mapped), "!/dev/shm/")
 }
 
 func TestLaunchErrorsAreShown(t *testing.T) {
