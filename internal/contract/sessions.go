@@ -56,12 +56,18 @@ const (
 	ActionTake    = "take"
 	ActionRelease = "release"
 	ActionStop    = "stop"
+	// ActionDecline answers a request for help without taking control.
+	ActionDecline = "decline"
 )
 
 // ControlRequest changes who drives the computer.
 type ControlRequest struct {
 	Session string `json:"session"`
 	Action  string `json:"action"`
+	// Note is for the agent, with a release or a decline.
+	Note string `json:"note,omitempty"`
+	// Bridge, with a take, says that the viewer answers file choosers itself.
+	Bridge bool `json:"bridge,omitempty"`
 }
 
 // SessionStatus is a session's view of its computer.

@@ -22,6 +22,7 @@ func (a *agent) userTookControl() {
 			slog.Warn("no browser for the user", "error", err)
 		}
 	}
+	a.human.help.taken()
 	a.browser.UserTookControl(ctx)
 	if screen := a.screen.current(); screen != nil {
 		screen.HideMarker()
@@ -38,9 +39,25 @@ func (a *agent) userHandedBack() {
 		_ = screen.ReleaseInput()
 		_ = screen.ClearSelections()
 	}
+	a.endBridge(ctx)
 	a.browser.UserHandedBack(ctx)
+	a.human.help.controlEnded()
 	a.recordUser(contract.ActionRelease)
 	a.peers.announce(contract.EventControlReleased, nil)
+}
+
+// leave runs end, which ends the session's control if it has any. Unlike a
+// dropped stream this is deliberate, so it answers a request for help.
+func (a *agent) leave(session, note string, end func()) {
+	if a.controls(session) {
+		// Before the end, so that the note is there for the agent's very next call.
+		defer a.human.help.beginHandBack(note)()
+	}
+	end()
+}
+
+func (a *agent) controls(session string) bool {
+	return session != "" && a.desk.State().Controller == session
 }
 
 func (a *agent) closeScreen() {
@@ -48,6 +65,8 @@ func (a *agent) closeScreen() {
 	defer cancel()
 	a.browser.Close(ctx)
 	a.screen.close()
+	a.human.bridge.discardFiles()
+	a.human.help.answer(stopped, "")
 }
 
 func (a *agent) displayEnv(ctx context.Context) ([]string, error) {

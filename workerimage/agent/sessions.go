@@ -12,7 +12,8 @@ import (
 func (a *agent) offerSessions(mux *link.Mux) {
 	handle(a, mux, contract.CreateSession, a.createSession)
 	handle(a, mux, contract.Control, a.control)
-	handle(a, mux, contract.GetSession, func(_ context.Context, ref contract.SessionRef) (contract.SessionStatus, error) {
+	// Every poll of the panel begins with this, so it must not count as use.
+	contract.GetSession.Handle(mux, func(_ context.Context, ref contract.SessionRef) (contract.SessionStatus, error) {
 		return a.desk.Status(ref.ID)
 	})
 	handle(a, mux, contract.ArmTicket, func(_ context.Context, ticket contract.Ticket) (link.None, error) {
@@ -22,7 +23,7 @@ func (a *agent) offerSessions(mux *link.Mux) {
 		return link.None{}, a.desk.Spend(ticket)
 	})
 	contract.CloseSession.Handle(mux, func(_ context.Context, ref contract.SessionRef) (link.None, error) {
-		a.desk.Close(ref.ID)
+		a.leave(ref.ID, "", func() { a.desk.Close(ref.ID) })
 		return link.None{}, nil
 	})
 	contract.ListSessions.Handle(mux, func(context.Context, link.None) ([]contract.SessionUse, error) {
@@ -43,9 +44,15 @@ func (a *agent) control(ctx context.Context, request contract.ControlRequest) (c
 	var err error
 	switch request.Action {
 	case contract.ActionTake:
-		err = a.desk.Take(ctx, request.Session)
+		if err = a.desk.Take(ctx, request.Session); err == nil && request.Bridge {
+			a.bridgeChoosers(ctx, request.Session)
+		}
 	case contract.ActionRelease:
-		err = a.desk.Release(request.Session)
+		a.leave(request.Session, request.Note, func() { err = a.desk.Release(request.Session) })
+	case contract.ActionDecline:
+		if _, err = a.desk.Status(request.Session); err == nil {
+			a.human.help.answer(declined, request.Note)
+		}
 	case contract.ActionStop:
 		if err = a.desk.Stop(request.Session); err == nil {
 			a.recordUser(contract.ActionStop)

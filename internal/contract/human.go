@@ -1,0 +1,69 @@
+package contract
+
+import (
+	"time"
+
+	"github.com/caddy-computers/caddy-computers/internal/link"
+)
+
+// What a gateway asks a worker on behalf of the panel.
+var (
+	// WatchDesk does not keep the worker alive.
+	WatchDesk = link.Op[DeskQuery, DeskView]{Name: "desk.watch", Limit: 1 << 20}
+	// ReloadScripted loads afresh the pages in which the agent ran scripts.
+	ReloadScripted = link.Op[SessionRef, link.None]{Name: "desk.reload"}
+	// AnswerChooser is sent with a multipart body. One without files cancels the chooser.
+	AnswerChooser = link.Op[ChooserAnswer, link.None]{Name: "desk.chooser"}
+)
+
+// The limits of a hand-over.
+const (
+	MaxReasonChars = 500
+	MaxNoteChars   = 2000
+
+	MaxChosenFiles     = 100
+	MaxChosenFileBytes = 32 << 20
+	MaxChosenBytes     = 128 << 20
+)
+
+// DeskQuery asks for a session's DeskView, and waits while its version is Seen.
+type DeskQuery struct {
+	Session string        `json:"session"`
+	Seen    string        `json:"seen,omitempty"`
+	Wait    time.Duration `json:"wait,omitempty"`
+}
+
+// Who drives, or waits to, as one session sees it.
+const (
+	PartyAgent = "agent"
+	PartyYou   = "you"
+	PartyOther = "other"
+)
+
+// DeskView is what a panel shows of a computer, apart from its screen.
+type DeskView struct {
+	Version     string `json:"version"`
+	Driver      string `json:"driver"`
+	Waiting     string `json:"waiting,omitempty"`
+	BrowserOpen bool   `json:"browser_open"`
+	// Help is the agent's reason, while it asks for help.
+	Help string `json:"help,omitempty"`
+	// Scripted lists the origins in which a script of the agent may be alive.
+	Scripted []string `json:"scripted,omitempty"`
+	// Chooser is shown only to the session that has control.
+	Chooser *Chooser `json:"chooser,omitempty"`
+}
+
+// Chooser is a page's request for files.
+type Chooser struct {
+	ID       string `json:"id"`
+	Multiple bool   `json:"multiple,omitempty"`
+	Accept   string `json:"accept,omitempty"`
+}
+
+// ChooserAnswer names a Chooser, and the boundary of the body that answers it.
+type ChooserAnswer struct {
+	Session  string `json:"session"`
+	Chooser  string `json:"chooser"`
+	Boundary string `json:"boundary"`
+}

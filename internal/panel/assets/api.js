@@ -1,0 +1,114 @@
+// The gateway's HTTP API.
+import gateway from "./gateway.js";
+
+/**
+ * @typedef {string | {openid_token: object, room_id: string, agent_user_id: string} | null | undefined} Credential
+ * A bearer token, a Matrix sign-in, or nothing when Caddy knows the user.
+ * @typedef {{id: string, time: string, words: string, by_user?: boolean, failed?: boolean, artifact?: string}} Activity
+ * @typedef {{id: string, name: string, gui?: boolean, running: boolean, ports?: number[]}} App
+ * @typedef {{id: string, multiple?: boolean, accept?: string}} Chooser
+ * @typedef {{version: string, driver: string, waiting?: string, browser_open: boolean, help?: string,
+ *   scripted?: string[], chooser?: Chooser, activities?: Activity[], apps?: App[]}} Desk
+ * @typedef {{method?: string, token?: string, body?: object, signal?: AbortSignal, keepalive?: boolean}} Options
+ */
+
+export class ApiError extends Error {
+  /** @param {number} status 0 when the gateway was not reached @param {string} detail */
+  constructor(status, detail) {
+    super(detail);
+    this.status = status;
+  }
+}
+
+/** @param {unknown} error @returns {number} -1 for an error that is not the gateway's */
+export const statusOf = error => (error instanceof ApiError ? error.status : -1);
+
+/** @param {unknown} error */
+export const messageOf = error => (error instanceof Error ? error.message : String(error));
+
+/** @param {string} path @param {Options} options */
+async function request(path, { method, token, body, signal, keepalive }) {
+  /** @type {Record<string, string>} */
+  const headers = {};
+  if (token) headers.Authorization = `Bearer ${token}`;
+  if (body && !(body instanceof FormData)) headers["Content-Type"] = "application/json";
+  const response = await fetch(gateway + path, {
+    method: method || (body ? "POST" : "GET"),
+    body: body instanceof FormData ? body : body && JSON.stringify(body),
+    headers, signal, keepalive,
+  }).catch(() => {
+    throw new ApiError(0, "The gateway cannot be reached.");
+  });
+  if (response.ok) return response;
+  const reply = await response.json().catch(() => null);
+  throw new ApiError(response.status, reply && typeof reply.detail === "string" ? reply.detail : `The gateway answered ${response.status}.`);
+}
+
+/** @param {string} path @param {Options} options */
+async function requestJSON(path, options) {
+  const response = await request(path, options);
+  return response.json().catch(() => {
+    throw new ApiError(0, "The gateway's answer broke off.");
+  });
+}
+
+/** @param {string} [token] @returns {Promise<{user: string, agents: string[]}>} */
+export const whoAmI = token => requestJSON("/computers/api/me", { token });
+
+/** A viewer session. Opening one starts the computer. */
+export class Session {
+  /** @param {Credential} credential @param {string} agent */
+  static async open(credential, agent) {
+    return new Session(await (credential && typeof credential === "object"
+      ? requestJSON("/api/computers/sessions", { body: credential })
+      : requestJSON("/computers/api/sessions", { token: credential || undefined, body: agent ? { agent } : {} })));
+  }
+
+  /** @param {{session_id: string, session_token: string, expires_at: number}} reply */
+  constructor(reply) {
+    this.token = reply.session_token;
+    this.opened = Date.now();
+    this.expires = reply.expires_at * 1000;
+    this.viewerPath = `/api/computers/sessions/${reply.session_id}`;
+    this.panelPath = `/computers/api/sessions/${reply.session_id}`;
+  }
+
+  /** @param {string} route @param {Options} [options] */
+  ask(route, options) {
+    return requestJSON(`${this.panelPath}/${route}`, { token: this.token, ...options });
+  }
+
+  /** @param {string} seen waits for news, unless empty @param {string} after @param {AbortSignal} [signal] @returns {Promise<Desk>} */
+  state(seen, after, signal) {
+    return this.ask(`state?${new URLSearchParams({ seen, after })}`, { signal });
+  }
+
+  /** @param {string} action @param {string} [note] @param {AbortSignal} [signal] */
+  control(action, note, signal) {
+    return this.ask("control", { body: { action, note }, signal });
+  }
+
+  /** @param {string} app a GUI app's id, or "" for the browser */
+  async stream(app) {
+    const { ticket } = await requestJSON(`${this.viewerPath}/stream-ticket`, { method: "POST", token: this.token });
+    return {
+      url: `${gateway.replace(/^http/, "ws")}${this.viewerPath}/stream${app && `?app=${encodeURIComponent(app)}`}`,
+      protocols: ["binary", `mindroom-ticket.${ticket}`],
+    };
+  }
+
+  /** @param {string} id */
+  async artifact(id) {
+    return (await request(`${this.panelPath}/artifacts/${encodeURIComponent(id)}`, { token: this.token })).blob();
+  }
+
+  /** @param {string[]} path with an empty last name, lists a folder */
+  file(path) {
+    return request(`${this.viewerPath}/files/${path.map(encodeURIComponent).join("/")}`, { token: this.token });
+  }
+
+  /** A session that cannot be closed expires. */
+  close() {
+    request(this.viewerPath, { method: "DELETE", token: this.token, keepalive: true }).catch(() => {});
+  }
+}

@@ -1,0 +1,211 @@
+// The <computer-panel> element.
+import { messageOf, statusOf as httpStatusOf, whoAmI } from "./api.js";
+import { Connection } from "./connection.js";
+import { h } from "./dom.js";
+import gateway from "./gateway.js";
+import { statusOf } from "./status.js";
+import { View } from "./view.js";
+
+/**
+ * @typedef {import("./api.js").Credential} Credential
+ * @typedef {(wanted: {agent: string}) => Credential | Promise<Credential>} CredentialSource
+ * @typedef {{status: import("./status.js").Status, agent: string, help: string | null, detail: string}} State
+ */
+
+/** All that an element does. It is kept apart so that the element shows only its documented members. */
+class Panel {
+  /** @param {ComputerPanel} element */
+  constructor(element) {
+    this.element = element;
+    /** @type {Connection | null} */
+    this.connection = null;
+    /** @type {import("./screen.js").Screen | null} */
+    this.screen = null;
+    /** @type {State} */
+    this.state = { status: "closed", agent: "", help: null, detail: "" };
+    /** Counts starts and ends, so that a start that was overtaken gives up. */
+    this.turn = 0;
+    this.view = new View(this);
+    const reveal = () => { this.view.root.hidden = false; };
+    element.attachShadow({ mode: "open" }).append(
+      h("link", { rel: "stylesheet", href: `${gateway}/computers/panel/panel.css`, load: reveal, error: reveal }), this.view.root);
+    this.leftPage = () => this.halt(true);
+    /** @param {PageTransitionEvent} event */
+    this.returned = event => event.persisted && this.start();
+  }
+
+  /** @param {string} type @param {object} [detail] */
+  emit(type, detail) {
+    this.element.dispatchEvent(new CustomEvent(type, { detail }));
+  }
+
+  /** @param {State["status"]} status @param {string} [detail] */
+  show(status, detail = "") {
+    const { connection, state: before } = this;
+    this.view.render(status, detail, connection);
+    this.state = { status, detail, agent: connection ? connection.agent : this.element.agent, help: connection && connection.desk.help || null };
+    if (JSON.stringify(this.state) !== JSON.stringify(before)) this.emit("statechange", this.state);
+    if (this.state.help && this.state.help !== before.help) this.emit("help", { agent: this.state.agent, reason: this.state.help });
+  }
+
+  /** @param {boolean} [unasked] whether the user may well mean to come back */
+  halt(unasked) {
+    const { connection } = this;
+    this.turn++;
+    this.connection = null;
+    if (connection && unasked) connection.abandon();
+    if (connection) connection.end("closed");
+  }
+
+  /** @param {string} agent */
+  async credentialFor(agent) {
+    return this.element.credential ? this.element.credential({ agent }) : null;
+  }
+
+  async loadScreen() {
+    const { Screen } = await import("./screen.js").catch(() => {
+      throw new Error("noVNC did not load. Reload the page; if that does not help, the gateway needs noVNC installed, or novnc_dir set.");
+    });
+    const { view } = this;
+    this.screen = this.screen || new Screen(view.viewport, {
+      notify: (text, action) => view.notices.notify(text, action),
+      leave: () => view.note.focus(),
+      touched: () => this.state.status === "watching" && view.notices.notify("You are only watching. Take control to click and type."),
+    });
+    return this.screen;
+  }
+
+  async start() {
+    this.halt(true);
+    const { turn, element, view } = this;
+    view.renderAgents(element.agents || [], element.agent);
+    this.show("starting");
+    try {
+      const [screen, first] = await Promise.all([this.loadScreen(), this.credentialFor(element.agent)]);
+      const isMatrix = first && typeof first === "object";
+      // Opening the session says what is wrong, if this fails.
+      const agents = element.agents || (isMatrix ? [] : await whoAmI(first || undefined).then(me => me.agents, () => []));
+      if (turn !== this.turn) return;
+      const agent = element.agent || agents[0] || "";
+      view.renderAgents(agent && !agents.includes(agent) ? [agent, ...agents] : agents, agent);
+      // The first credential is used once, as asking for another may cost the app a request.
+      const unused = agent === element.agent || isMatrix ? [first] : [];
+      /** @type {Connection} */
+      const connection = new Connection({
+        screen,
+        credential: async () => (unused.length ? unused.pop() : this.credentialFor(agent)),
+        changed: () => this.connection === connection && this.show(statusOf(connection), connection.detail),
+        notify: text => view.notices.notify(text),
+        warn: origins => view.warn(origins),
+      }, agent);
+      this.connection = connection;
+      await connection.connect();
+    } catch (error) {
+      if (turn === this.turn) this.show(httpStatusOf(error) === 401 ? "signed-out" : "failed", messageOf(error));
+    }
+  }
+
+  close() {
+    this.halt();
+    this.show("closed");
+    this.emit("close");
+  }
+
+  /** @param {string} agent */
+  pick(agent) {
+    this.element.agent = agent;
+  }
+
+  /** @param {string} note */
+  async resume(note) {
+    return this.answered(note, this.connection && this.connection.release(note));
+  }
+
+  /** @param {string} note */
+  async decline(note) {
+    return this.answered(note, this.connection && this.connection.decline(note));
+  }
+
+  /** @param {string} note @param {Promise<boolean> | null} outcome */
+  async answered(note, outcome) {
+    const { agent } = this.state, done = Boolean(await outcome);
+    if (done) this.emit("resume", { agent, note });
+    return done;
+  }
+}
+
+/** @type {WeakMap<ComputerPanel, Panel>} */
+const panels = new WeakMap();
+
+/** @param {ComputerPanel} element */
+const panelOf = element => /** @type {Panel} */ (panels.get(element));
+
+/**
+ * Waits for the script that is setting the element up.
+ * @param {ComputerPanel} element
+ */
+function startSoon(element) {
+  const panel = panelOf(element), turn = ++panel.turn;
+  setTimeout(() => turn === panel.turn && element.isConnected && panel.start());
+}
+
+export class ComputerPanel extends HTMLElement {
+  static get observedAttributes() {
+    return ["agent"];
+  }
+
+  constructor() {
+    super();
+    // An app may have set these before this module loaded.
+    const early = /** @type {{credential?: CredentialSource, agents?: string[]}} */ (/** @type {unknown} */ (this));
+    /** @type {CredentialSource | null} called for each new session */
+    this.credential = early.credential || null;
+    /** @type {string[] | null} the picker's choices; by default the gateway is asked */
+    this.agents = early.agents || null;
+    panels.set(this, new Panel(this));
+  }
+
+  get agent() {
+    return this.getAttribute("agent") || "";
+  }
+
+  set agent(name) {
+    this.setAttribute("agent", name);
+  }
+
+  get state() {
+    return { ...panelOf(this).state };
+  }
+
+  /** Connects, or connects afresh. */
+  open() {
+    panelOf(this).start();
+  }
+
+  /** Disconnects, and hands back any control. */
+  close() {
+    panelOf(this).close();
+  }
+
+  connectedCallback() {
+    const early = Object.getOwnPropertyDescriptor(this, "agent");
+    if (early && Reflect.deleteProperty(this, "agent")) this.agent = early.value;
+    addEventListener("pagehide", panelOf(this).leftPage);
+    addEventListener("pageshow", panelOf(this).returned);
+    startSoon(this);
+  }
+
+  disconnectedCallback() {
+    removeEventListener("pagehide", panelOf(this).leftPage);
+    removeEventListener("pageshow", panelOf(this).returned);
+    panelOf(this).halt(true);
+    panelOf(this).show("closed");
+  }
+
+  /** @param {string} _name @param {string | null} before @param {string | null} after */
+  attributeChangedCallback(_name, before, after) {
+    if (before !== after) startSoon(this);
+  }
+}
+
+if (!customElements.get("computer-panel")) customElements.define("computer-panel", ComputerPanel);

@@ -1,0 +1,323 @@
+// One viewing of one computer: its session, its stream and who has control, kept alive until end().
+import { ApiError, Session, messageOf, statusOf } from "./api.js";
+
+const RETRY_DELAYS = [0, 500, 1000, 2000, 4000, 8000, 8000, 8000, 15000, 15000];
+/** A session with less than this left is renewed before a take, since its end would end control. */
+const RENEW_BEFORE_TAKE = 15 * 60e3;
+/** After a shorter gap, or while the agent waits for help, control that dropped is taken again. */
+const RETAKE_WITHIN = 15e3;
+const HIDDEN_POLL = 3000;
+const POLL_LIMIT = 40e3;
+const MAX_ACTIVITIES = 200;
+
+/**
+ * @typedef {"starting" | "live" | "reconnecting" | "stopping" | "stopped" | "closed" | "signed-out" | "failed"} Phase
+ * @typedef {import("./api.js").Desk} Desk
+ * @typedef {object} Host
+ * @property {() => Promise<import("./api.js").Credential>} credential
+ * @property {import("./screen.js").Screen} screen
+ * @property {() => void} changed
+ * @property {(text: string) => void} notify
+ * @property {(origins: string[]) => Promise<string>} warn answers "reload", "keep" or anything else to give up
+ */
+
+/** @param {number} ms */
+const sleep = ms => new Promise(resolve => setTimeout(resolve, ms));
+
+/** @param {unknown} error */
+const mayPass = error => [0, 502, 503, 504, 524].includes(statusOf(error));
+
+export class Connection {
+  /** @param {Host} host @param {string} agent */
+  constructor(host, agent) {
+    this.host = host;
+    this.agent = agent;
+    /** @type {Phase} */
+    this.phase = "starting";
+    /** Why the phase is what it is. */
+    this.detail = "";
+    this.ended = false;
+    /** @type {Session | null} */
+    this.session = null;
+    /** @type {Desk} */
+    this.desk = { version: "", driver: "agent", browser_open: true };
+    /** @type {import("./api.js").Activity[]} */
+    this.activities = [];
+    /** The GUI app on show, or "" for the browser. */
+    this.app = "";
+    /** @type {"" | "taking" | "reloading" | "held" | "releasing"} */
+    this.control = "";
+    this.taking = new AbortController();
+    this.polling = new AbortController();
+    /** @type {Promise<unknown>} */
+    this.lastPoll = Promise.resolve();
+    /** @type {Promise<void> | null} */
+    this.connecting = null;
+    /** @type {Set<string>} origins that the user accepted with their scripts */
+    this.accepted = new Set();
+  }
+
+  /** @param {Partial<Pick<Connection, "phase" | "detail" | "control" | "desk" | "app">>} changes */
+  update(changes) {
+    if (this.ended) return;
+    Object.assign(this, changes);
+    this.host.screen.setInput(this.control === "held");
+    this.host.changed();
+  }
+
+  /** @param {Phase} phase @param {string} [detail] */
+  end(phase, detail = "") {
+    if (this.ended) return;
+    this.taking.abort();
+    this.host.screen.disconnect();
+    this.useSession(null);
+    this.update({ phase, detail, control: "", desk: { version: "", driver: "agent", browser_open: true } });
+    this.ended = true;
+  }
+
+  /** Ends without answering a request for help, as closing the session of its helper would. */
+  abandon() {
+    if (this.control && this.desk.help) this.session = null;
+    this.end("closed");
+  }
+
+  /** @param {Session | null} session */
+  useSession(session) {
+    this.polling.abort();
+    if (this.session) this.session.close();
+    this.session = session;
+    if (session) this.follow(session);
+  }
+
+  async openSession() {
+    const credential = await this.host.credential();
+    if (this.ended) return;
+    const session = await Session.open(credential, this.agent);
+    if (this.ended) session.close();
+    else this.useSession(session);
+  }
+
+  /** Resolves once there is a stream, or the connection has ended. */
+  connect() {
+    if (!this.connecting) this.connecting = this.keepTrying().finally(() => { this.connecting = null; });
+    return this.connecting;
+  }
+
+  async keepTrying() {
+    for (const delay of RETRY_DELAYS) {
+      if (delay) await sleep(delay);
+      if (this.ended) return;
+      const isNew = !this.session;
+      try {
+        if (isNew) await this.openSession();
+        await this.openStream();
+        return this.update({ phase: "live", detail: "" });
+      } catch (error) {
+        const status = statusOf(error);
+        if (status === 401 && !this.session) return this.end("signed-out");
+        if (status === 401) {
+          // A stop is reported to one request only, which may be the poll. It must not pass for an expiry.
+          await Promise.race([this.lastPoll, sleep(2000)]);
+          this.useSession(null);
+        } else if (status === 409) {
+          return this.end("stopped");
+        } else if (!mayPass(error)) {
+          return this.end("failed", messageOf(error));
+        }
+        this.update({ phase: this.phase === "starting" ? "starting" : "reconnecting", detail: status === 401 ? "" : messageOf(error) });
+      }
+    }
+    this.end("failed", this.detail || "The connection keeps dropping.");
+  }
+
+  async openStream() {
+    const app = this.app;
+    const stream = this.session && await this.session.stream(app);
+    if (!stream || this.ended) return;
+    if (await this.host.screen.connect(stream.url, stream.protocols, () => this.dropped())) return;
+    if (app) {
+      this.host.notify("That app's window cannot be shown.");
+      this.update({ app: "" });
+    }
+    throw new ApiError(0, "The screen's connection failed. A proxy in between may not allow WebSockets.");
+  }
+
+  async dropped() {
+    // A release and a stop close the stream, and see to what follows themselves.
+    if (this.control === "releasing" || this.phase === "stopping") return;
+    const hadControl = this.control === "held", since = Date.now();
+    this.taking.abort();
+    this.update({ phase: "reconnecting", control: "" });
+    await this.connect();
+    if (!hadControl || this.ended) return;
+    await this.refresh().catch(() => {});
+    if (this.desk.help || Date.now() - since < RETAKE_WITHIN) await this.take();
+    else this.host.notify("The connection dropped, so the agent has control again.");
+  }
+
+  /**
+   * Polls for as long as the session is in use.
+   * @param {Session} session
+   */
+  async follow(session) {
+    for (let seen = ""; this.session === session;) {
+      const polling = this.polling = new AbortController();
+      const limit = setTimeout(() => polling.abort(), POLL_LIMIT);
+      // A hidden tab holds no request open, as a browser has few connections for all its tabs.
+      const poll = session.state(document.hidden ? "" : seen, this.cursor(), polling.signal).then(desk => {
+        if (this.session === session) this.absorb(desk);
+        seen = desk.version;
+        return document.hidden ? HIDDEN_POLL : 50;
+      }, error => {
+        if (this.session === session && statusOf(error) === 409) this.end("stopped");
+        if (this.session === session && statusOf(error) === 403) this.end("failed", messageOf(error));
+        seen = "";
+        return 1000;
+      });
+      this.lastPoll = poll;
+      const pause = await poll;
+      clearTimeout(limit);
+      await sleep(pause);
+    }
+  }
+
+  cursor() {
+    return this.activities.length ? this.activities[this.activities.length - 1].id : "";
+  }
+
+  /** @param {Desk} desk */
+  absorb(desk) {
+    const known = new Set(this.activities.map(activity => activity.id));
+    const news = (desk.activities || []).filter(activity => !known.has(activity.id));
+    if (news.length) this.activities = [...this.activities, ...news].slice(-MAX_ACTIVITIES);
+    this.update({ desk });
+  }
+
+  async refresh() {
+    if (this.session) this.absorb(await this.session.state("", this.cursor()));
+  }
+
+  /**
+   * Tells the user why something that they asked for failed.
+   * @param {unknown} error
+   */
+  report(error) {
+    if (!this.ended) this.host.notify(messageOf(error));
+  }
+
+  async take() {
+    if (this.control || this.phase !== "live") return;
+    const { signal } = this.taking = new AbortController();
+    this.update({ control: "taking" });
+    let granted = false;
+    try {
+      await this.renewIfOld();
+      await this.refresh();
+      let reload = await this.askAboutScripts();
+      if (!this.session) return;
+      await this.session.control("take", undefined, signal);
+      granted = true;
+      // The action that the take waited for may have been a script.
+      await this.refresh();
+      reload = reload || await this.askAboutScripts();
+      if (reload) {
+        this.update({ control: "reloading" });
+        await this.session.ask("reload", { method: "POST" });
+      }
+      if (signal.aborted) throw signal.reason;
+      this.update({ control: "held" });
+      this.host.screen.focus();
+    } catch (error) {
+      if (!signal.aborted) this.report(error);
+      // The take may have been granted unheard. Ending the stream undoes it without answering a request for help.
+      const unsure = granted || statusOf(error) === 0;
+      if (this.taking.signal !== signal || this.ended) return;
+      if (unsure) await this.restartStream();
+      else this.update({ control: "" });
+    }
+  }
+
+  cancelTake() {
+    this.taking.abort();
+  }
+
+  async renewIfOld() {
+    const now = Date.now();
+    if (!this.session || this.session.expires - now > RENEW_BEFORE_TAKE || now - this.session.opened < 60e3) return;
+    this.host.screen.hangUp();
+    this.useSession(null);
+    await this.connect();
+  }
+
+  /** Whether to reload. It throws, with the take cancelled, if the user gives up. */
+  async askAboutScripts() {
+    const origins = (this.desk.scripted || []).filter(origin => !this.accepted.has(origin));
+    const choice = origins.length ? await this.host.warn(origins) : "keep";
+    if (choice !== "keep" && choice !== "reload") {
+      this.cancelTake();
+      throw new Error("cancelled");
+    }
+    if (choice === "keep") origins.forEach(origin => this.accepted.add(origin));
+    return choice === "reload";
+  }
+
+  async restartStream() {
+    this.host.screen.hangUp();
+    this.update({ control: "releasing" });
+    await this.connect();
+    await this.refresh().catch(() => {});
+    this.update({ control: "" });
+  }
+
+  /**
+   * Reports whether the agent has control, and the note.
+   * @param {string} note
+   */
+  async release(note) {
+    if (this.control !== "held" || !this.session) return false;
+    this.update({ control: "releasing" });
+    let released = true;
+    try {
+      await this.session.control("release", note);
+    } catch (error) {
+      released = false;
+      this.report(error);
+    }
+    this.accepted.clear();
+    await this.restartStream();
+    return released;
+  }
+
+  /** @param {string} note */
+  async decline(note) {
+    if (!this.session) return false;
+    return this.session.control("decline", note).then(() => true, error => {
+      this.report(error);
+      return false;
+    });
+  }
+
+  async stop() {
+    if (!this.session) return;
+    this.taking.abort();
+    this.update({ phase: "stopping" });
+    try {
+      await this.session.control("stop");
+      this.session = null;
+      this.end("stopped");
+    } catch (error) {
+      this.report(error);
+      await this.restartStream();
+    }
+  }
+
+  /**
+   * The new stream takes the old one's place, and inherits its control.
+   * @param {string} app
+   */
+  async show(app) {
+    await this.connecting;
+    this.update({ app });
+    await this.connect();
+  }
+}

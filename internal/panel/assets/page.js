@@ -1,0 +1,89 @@
+// The standalone page: it keeps the links that signed this browser in, and shows one panel.
+import { statusOf, whoAmI } from "./api.js";
+import { ComputerPanel } from "./computer-panel.js";
+import { h } from "./dom.js";
+
+const STORE = "computers.links.v1";
+const MAX_LINKS = 16;
+
+/** @type {string[]} newest first; also kept here, for a browser that refuses storage */
+let links = [];
+let loads = 0;
+
+function storedLinks() {
+  try {
+    return [...JSON.parse(localStorage.getItem(STORE) || "[]")].map(String);
+  } catch (error) {
+    return links;
+  }
+}
+
+/** @param {string[]} tokens */
+function keep(tokens) {
+  links = [...new Set(tokens)].slice(0, MAX_LINKS);
+  try {
+    if (links.length) localStorage.setItem(STORE, JSON.stringify(links));
+    else localStorage.removeItem(STORE);
+  } catch (error) {
+    // They last as long as the page, then.
+  }
+}
+
+/** Asks whose each link is. Expired ones go, and so do those of anyone but the newest link's user. */
+async function identify() {
+  const asked = links;
+  const answers = await Promise.all(asked.map(token => whoAmI(token).then(
+    me => ({ token, ...me }),
+    error => (statusOf(error) === 401 ? null : { token, user: "", agents: /** @type {string[]} */ ([]) }))));
+  const valid = answers.flatMap(answer => (answer ? [answer] : []));
+  const own = valid.filter(({ user }) => !user || !valid[0].user || user === valid[0].user);
+  keep(storedLinks().filter(token => !asked.includes(token) || own.some(link => link.token === token)));
+  return own;
+}
+
+/** @param {boolean} badLink */
+function howToSignIn(badLink) {
+  return h("div", { slot: "signed-out" },
+    h("p", {}, `${badLink ? "That link is not valid, or has expired. Open a new one." : "Open a sign-in link in this browser."} Whoever runs this gateway makes one with:`),
+    h("code", {}, "caddy computers link --agent NAME --user YOU"));
+}
+
+function signOut() {
+  keep([]);
+  load();
+}
+
+async function load() {
+  const turn = ++loads, fragment = new URLSearchParams(location.hash.slice(1));
+  const token = (fragment.get("token") || "").trim(), wanted = fragment.get("agent") || "";
+  keep([...(token ? [token] : []), ...storedLinks()]);
+  if (token) history.replaceState(null, "", location.pathname + (wanted && `#agent=${encodeURIComponent(wanted)}`));
+
+  const main = /** @type {HTMLElement} */ (document.querySelector("main"));
+  main.replaceChildren();
+  const signIns = await identify();
+  const me = signIns[0] || await whoAmI().catch(() => null);
+  if (turn !== loads) return;
+
+  const panel = new ComputerPanel();
+  const agents = signIns.length ? signIns.flatMap(link => link.agents) : me ? me.agents : [];
+  panel.agents = [...new Set(agents)].sort();
+  panel.agent = wanted || agents[0] || "";
+  panel.credential = ({ agent }) => (signIns.find(link => link.agents.includes(agent)) || signIns[0] || { token: null }).token;
+  panel.append(howToSignIn(Boolean(token)));
+  if (me) {
+    panel.append(h("p", { slot: "footer" }, me.user && "Signed in as ", h("bdi", {}, me.user),
+      signIns.length > 0 && h("button", { type: "button", click: signOut }, "Sign out")));
+  }
+  panel.addEventListener("statechange", () => {
+    const { agent, help } = panel.state;
+    document.title = `${help ? "Help needed · " : ""}${agent ? `${agent} · ` : ""}Computer`;
+    if (agent && agents.length > 1) history.replaceState(null, "", `#agent=${encodeURIComponent(agent)}`);
+  });
+  main.append(panel);
+}
+
+addEventListener("hashchange", load);
+// Signing out in one tab signs out the others.
+addEventListener("storage", event => (event.key === STORE || event.key === null) && !event.newValue && load());
+load();

@@ -1,0 +1,70 @@
+// When the remote page asks for a file, this device's picker answers.
+import { messageOf } from "./api.js";
+import { button, h, icon, setText } from "./dom.js";
+
+const MAX_FILES = 100, MAX_FILE = 32 << 20, MAX_TOTAL = 128 << 20;
+
+/** @param {File[]} files */
+function faultOf(files) {
+  const large = files.find(file => file.size > MAX_FILE);
+  if (large) return `${large.name} is over 32 MiB. Choose a smaller file.`;
+  if (files.length > MAX_FILES) return `Choose at most ${MAX_FILES} files.`;
+  return files.reduce((total, file) => total + file.size, 0) > MAX_TOTAL ? "Those files are over 128 MiB in all. Choose fewer." : "";
+}
+
+export class Uploads {
+  /** @param {import("./notices.js").Notify} notify @param {() => void} done */
+  constructor(notify, done) {
+    this.notify = notify;
+    this.done = done;
+    /** @type {{session: import("./api.js").Session, id: string} | null} */
+    this.chooser = null;
+    /** @type {HTMLInputElement} */
+    this.picker = h("input", {
+      type: "file", hidden: true,
+      change: () => this.send([...this.picker.files || []]),
+      cancel: () => this.send([]),
+    });
+    this.words = h("p", { role: "status" });
+    this.buttons = [button("Cancel", () => this.send([])), button("Choose…", () => this.picker.click(), "primary")];
+    this.element = h("div", { class: "banner upload", hidden: true }, icon("upload"), this.words, h("div", { class: "choices" }, ...this.buttons), this.picker);
+  }
+
+  /** @param {import("./api.js").Session | null} session @param {import("./api.js").Chooser} [chooser] */
+  render(session, chooser) {
+    this.element.hidden = !session || !chooser;
+    if (!session || !chooser) {
+      this.chooser = null;
+    } else if (!this.chooser || this.chooser.id !== chooser.id) {
+      this.chooser = { session, id: chooser.id };
+      Object.assign(this.picker, { multiple: Boolean(chooser.multiple), accept: chooser.accept || "", value: "" });
+      this.setBusy(false);
+      // This works while the user's click is fresh. Otherwise the button does.
+      this.picker.click();
+    }
+  }
+
+  /** @param {boolean} busy */
+  setBusy(busy) {
+    setText(this.words, busy ? "Sending to the page…" : `The page asks for ${this.picker.multiple ? "files" : "a file"} from this device.`);
+    for (const choice of this.buttons) choice.disabled = busy;
+  }
+
+  /** @param {File[]} files none cancels */
+  async send(files) {
+    const { chooser } = this, fault = faultOf(files);
+    this.picker.value = "";
+    if (fault) return this.notify(fault);
+    if (!chooser) return files.length ? this.notify("The page is no longer asking for a file. Click its button again.") : undefined;
+    const body = new FormData();
+    for (const file of files) body.append("file", file);
+    this.setBusy(true);
+    try {
+      await chooser.session.ask(`choosers/${encodeURIComponent(chooser.id)}`, { body });
+      this.done();
+    } catch (error) {
+      this.setBusy(false);
+      this.notify(messageOf(error));
+    }
+  }
+}

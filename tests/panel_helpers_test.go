@@ -1,0 +1,275 @@
+package tests
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/go-rod/rod"
+	"github.com/go-rod/rod/lib/proto"
+
+	"github.com/caddy-computers/caddy-computers/internal/harness"
+	"github.com/caddy-computers/caddy-computers/internal/testenv"
+)
+
+// The colours of the parts of testdata/panel/index.html.
+const (
+	formText, formUpload, formPopup, popupPage = "255,0,0", "0,0,255", "255,0,255", "0,255,255"
+
+	formURL = "http://localhost:8100/"
+)
+
+// openForm serves testdata/panel inside the computer, and opens it.
+func openForm(t *testing.T, agent *harness.Agent) {
+	t.Helper()
+	for _, name := range []string{"index.html", "popup.html", "server.py"} {
+		content, err := os.ReadFile(filepath.Join("testdata", "panel", name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		agent.Write("form/"+name, string(content))
+	}
+	agent.Shell("cd form; up() { (: </dev/tcp/127.0.0.1/8100) 2>/dev/null; }; up || { python3 server.py >/dev/null 2>&1 & }; until up; do sleep 0.05; done")
+	agent.Call("browser_navigate", harness.Args{"url": formURL})
+}
+
+// awaitForm waits for a fact that the form reports. It reads by the shell, which works during a take.
+func awaitForm(t *testing.T, agent *harness.Agent, fact, want string) {
+	t.Helper()
+	var got string
+	defer func() {
+		if got != want {
+			t.Logf("%s was last %.300q", fact, got)
+		}
+	}()
+	testenv.Eventually(t, fmt.Sprintf("the form's %s is %.300q", fact, want), func() bool {
+		got = agent.Run("cat /tmp/fact-" + fact).Stdout
+		return got == want
+	})
+}
+
+// panelUser is a user in front of a page that holds a panel.
+type panelUser struct {
+	*rod.Page
+	t *testing.T
+}
+
+type panelDevice struct {
+	width, height int
+	touch         bool
+	platform      string
+}
+
+var (
+	onDesktop = panelDevice{1440, 900, false, "Linux x86_64"}
+	onMac     = panelDevice{1440, 900, false, "MacIntel"}
+	onPhone   = panelDevice{390, 780, true, "Linux armv81"}
+)
+
+// panelFinder defines what the helpers below use to look into the panel as a user does: by what is visible.
+const panelFinder = `
+window.inPanel = selector => [...document.querySelectorAll("computer-panel")]
+  .flatMap(panel => [...panel.shadowRoot ? panel.shadowRoot.querySelectorAll(selector) : [], ...panel.querySelectorAll(selector)])
+  .filter(element => element.checkVisibility({ visibilityProperty: true }));
+window.faults = [];
+addEventListener("securitypolicyviolation", event => faults.push(event.violatedDirective + " " + event.blockedURI));
+addEventListener("error", event => faults.push(event.message));
+addEventListener("unhandledrejection", event => faults.push(String(event.reason)));`
+
+// openPanel opens a page, and fails the test if a script throws in it or its CSP is broken.
+func openPanel(t *testing.T, browser *rod.Browser, device panelDevice, address string) *panelUser {
+	t.Helper()
+	if _, err := os.Stat("/usr/share/novnc"); err != nil {
+		testenv.Missing(t, "noVNC: %v", err)
+	}
+	// A window of its own, since a tab in the background draws nothing.
+	page, err := browser.Page(proto.TargetCreateTarget{NewWindow: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	u := &panelUser{page, t}
+	u.send(proto.EmulationSetDeviceMetricsOverride{Width: device.width, Height: device.height, DeviceScaleFactor: 1, Mobile: device.touch})
+	u.send(proto.EmulationSetTouchEmulationEnabled{Enabled: device.touch})
+	u.send(proto.EmulationSetUserAgentOverride{UserAgent: "Mozilla/5.0 Chrome/150.0", Platform: device.platform})
+	u.send(proto.EmulationSetFocusEmulationEnabled{Enabled: true})
+	u.MustEvalOnNewDocument(panelFinder)
+	u.MustNavigate(address)
+	return u
+}
+
+func (u *panelUser) send(command interface{ Call(proto.Client) error }) {
+	u.t.Helper()
+	if err := command.Call(u.Page); err != nil {
+		u.t.Fatal(err)
+	}
+}
+
+// until waits for a script to return something true, and returns that as JSON.
+func (u *panelUser) until(what, script string, args ...any) (value string) {
+	u.t.Helper()
+	defer func() {
+		if value == "" {
+			if seen, err := u.Eval(`() => [inPanel(".panel").map(panel => panel.innerText), faults]`); err == nil {
+				u.t.Logf("the panel shows %s", seen.Value.JSON("", ""))
+			}
+		}
+	}()
+	testenv.Eventually(u.t, what, func() bool {
+		result, err := u.Eval("async (...args) => JSON.stringify(await ("+script+")(...args) || undefined) || ''", args...)
+		if err == nil {
+			value = result.Value.Str()
+		}
+		return value != ""
+	})
+	return value
+}
+
+func (u *panelUser) awaitStatus(status string) {
+	u.t.Helper()
+	u.until("the panel is "+status, `status => document.querySelector("computer-panel").state.status === status`, status)
+	if faults := u.MustEval(`() => faults.join("\n")`).Str(); faults != "" {
+		u.t.Fatalf("the page failed: %s", faults)
+	}
+}
+
+func (u *panelUser) see(text string) {
+	u.t.Helper()
+	u.until("the panel shows "+text, `text => inPanel(".panel, [slot]").some(part => part.innerText.includes(text))`, text)
+}
+
+func (u *panelUser) has(selector string) bool {
+	return u.MustEval(`selector => inPanel(selector).length > 0`, selector).Bool()
+}
+
+func (u *panelUser) point(what, script string, args ...any) (at proto.Point) {
+	u.t.Helper()
+	if err := json.Unmarshal([]byte(u.until(what, script, args...)), &at); err != nil {
+		u.t.Fatal(err)
+	}
+	return at
+}
+
+// press clicks the control of that name, once it is enabled, still and not covered.
+func (u *panelUser) press(name string) {
+	u.t.Helper()
+	u.clickAt(u.point("there is a control named "+name, `async name => {
+  const control = inPanel("button:enabled, input, textarea").find(c => (c.ariaLabel || c.textContent) === name);
+  const centre = () => { const box = control.getBoundingClientRect(); return { x: box.x + box.width / 2, y: box.y + box.height / 2 } };
+  const at = centre();
+  await new Promise(resolve => requestAnimationFrame(() => requestAnimationFrame(resolve)));
+  return at.x === centre().x && at.y === centre().y && control.contains(control.getRootNode().elementFromPoint(at.x, at.y)) && at;
+}`, name))
+}
+
+func (u *panelUser) clickAt(at proto.Point) {
+	u.t.Helper()
+	if u.MustEval(`() => navigator.maxTouchPoints > 0`).Bool() {
+		u.touch([]proto.Point{at})
+		return
+	}
+	u.Mouse.MustMoveTo(at.X, at.Y).MustClick("left")
+}
+
+// touch puts fingers down, moves them through the later steps, and lifts them. Its own clock keeps load from making a tap a hold.
+func (u *panelUser) touch(steps ...[]proto.Point) {
+	u.t.Helper()
+	now := proto.TimeSinceEpoch(u.MustEval(`() => Date.now() / 1000`).Num())
+	kind := proto.InputDispatchTouchEventTypeTouchStart
+	for _, fingers := range steps {
+		var points []*proto.InputTouchPoint
+		for _, finger := range fingers {
+			points = append(points, &proto.InputTouchPoint{X: finger.X, Y: finger.Y})
+		}
+		u.send(proto.InputDispatchTouchEvent{Type: kind, TouchPoints: points, Timestamp: now})
+		kind = proto.InputDispatchTouchEventTypeTouchMove
+	}
+	u.send(proto.InputDispatchTouchEvent{Type: proto.InputDispatchTouchEventTypeTouchEnd, TouchPoints: []*proto.InputTouchPoint{}, Timestamp: now})
+}
+
+// find waits until the screen shows a patch of the colour, and returns the middle of what is in view of it.
+func (u *panelUser) find(colour string) proto.Point {
+	u.t.Helper()
+	return u.point("the screen shows "+colour, `async colour => {
+  await new Promise(resolve => requestAnimationFrame(() => requestAnimationFrame(resolve)));
+  const [canvas] = inPanel(".surface:not(.stale) canvas"), [frame] = inPanel(".viewport").map(v => v.getBoundingClientRect());
+  const box = canvas.getBoundingClientRect(), wanted = colour.split(",");
+  const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+  let n = 0, sumX = 0, sumY = 0;
+  for (let y = 0; y < canvas.height; y += 4) for (let x = 0; x < canvas.width; x += 4) {
+    const left = box.x + x / canvas.width * box.width, top = box.y + y / canvas.height * box.height;
+    if (left < frame.left || left > frame.right || top < frame.top || top > frame.bottom) continue;
+    if (wanted.every((part, i) => Math.abs(data[(y * canvas.width + x) * 4 + i] - part) < 12)) { n++; sumX += left; sumY += top }
+  }
+  return n > 200 && { x: sumX / n, y: sumY / n };
+}`, colour)
+}
+
+func (u *panelUser) takeControl() {
+	u.t.Helper()
+	u.press("Take control")
+	u.awaitStatus("controlling")
+}
+
+// Modifiers, as CDP counts them.
+const (
+	withAlt = 1 << iota
+	withControl
+	withMeta
+	withShift
+)
+
+// key presses one key. commands are what the system would do for it, such as "paste".
+func (u *panelUser) key(key, code string, modifiers int, commands ...string) {
+	u.t.Helper()
+	down := proto.InputDispatchKeyEvent{Type: proto.InputDispatchKeyEventTypeKeyDown, Key: key, Code: code, Modifiers: modifiers, Commands: commands}
+	if key == "Enter" {
+		down.Text, down.WindowsVirtualKeyCode = "\r", 13
+	}
+	u.send(down)
+	u.send(proto.InputDispatchKeyEvent{Type: proto.InputDispatchKeyEventTypeKeyUp, Key: key, Code: code})
+}
+
+func (u *panelUser) typeKeys(text string) {
+	u.t.Helper()
+	for _, character := range text {
+		u.key(string(character), "KeyQ", 0)
+	}
+}
+
+var panelPictures = sync.OnceValue(func() string { return os.Getenv("COMPUTERS_TEST_PICTURES") })
+
+// picture saves screenshots, light and dark, into the folder COMPUTERS_TEST_PICTURES, if that is set.
+func (u *panelUser) picture(name string) {
+	if panelPictures() == "" {
+		return
+	}
+	for _, scheme := range []string{"dark", "light"} {
+		u.send(proto.EmulationSetEmulatedMedia{Features: []*proto.EmulationMediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
+		u.MustScreenshot(filepath.Join(panelPictures(), name+"-"+scheme+".png"))
+	}
+}
+
+// expectNamedControls checks, in what a screen reader gets, that every control has a name.
+func (u *panelUser) expectNamedControls() {
+	u.t.Helper()
+	tree, err := proto.AccessibilityGetFullAXTree{}.Call(u.Page)
+	if err != nil {
+		u.t.Fatal(err)
+	}
+	controls := 0
+	for _, node := range tree.Nodes {
+		if node.Ignored || node.Role == nil || !strings.Contains(" button textbox combobox tab dialog image ", " "+node.Role.Value.Str()+" ") {
+			continue
+		}
+		if controls++; node.Name == nil || node.Name.Value.Str() == "" {
+			u.t.Errorf("a %s has no name", node.Role.Value.Str())
+		}
+	}
+	if controls < 3 {
+		u.t.Errorf("a screen reader finds only %d controls", controls)
+	}
+}
