@@ -3,9 +3,12 @@ package authz
 import (
 	"crypto/ed25519"
 	"crypto/hkdf"
+	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/hex"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -20,6 +23,9 @@ const (
 	ForLink    Audience = "computers:link"
 	ForSession Audience = "computers:session"
 	ForTicket  Audience = "computers:ticket"
+	// ForPreviewTicket is traded for ForPreview, which opens one app and nothing else.
+	ForPreviewTicket Audience = "computers:preview-ticket"
+	ForPreview       Audience = "computers:preview"
 )
 
 const maxTokenLength = 4096
@@ -37,7 +43,9 @@ type Claims struct {
 	Session string `json:"sid,omitempty"`
 	InRoom  bool   `json:"in_room,omitempty"`
 	// Nonce is the part of a ticket that the worker spends.
-	Nonce   string    `json:"nonce,omitempty"`
+	Nonce string `json:"nonce,omitempty"`
+	// Port is that of a preview's app.
+	Port    int       `json:"port,omitempty"`
 	Expires time.Time `json:"-"`
 }
 
@@ -70,6 +78,13 @@ func (k *Keys) WorkerKey() ed25519.PrivateKey { return k.worker }
 // WorkerPublicKey is all that a worker is given, in base64url.
 func (k *Keys) WorkerPublicKey() string {
 	return base64.RawURLEncoding.EncodeToString(k.worker[ed25519.SeedSize:])
+}
+
+// Tag returns a name for the parts, fit for a host or a cookie, that nobody can work out without the keys.
+func (k *Keys) Tag(parts ...string) string {
+	mac := hmac.New(sha256.New, k.token)
+	fmt.Fprintf(mac, "%q", parts) // never the start of a JWT
+	return hex.EncodeToString(mac.Sum(nil)[:12])
 }
 
 // Sign returns a token that lasts until claims.Expires.

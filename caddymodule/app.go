@@ -90,7 +90,9 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	return errors.Join(events.(*caddyevents.App).On("started", lifecycle{a}), events.(*caddyevents.App).On("stopping", lifecycle{a}))
+	bus := events.(*caddyevents.App)
+	a.resolved.settings.Emit = func(name string, data map[string]any) { bus.Emit(ctx, name, data) }
+	return errors.Join(bus.On("started", lifecycle{a}), bus.On("stopping", lifecycle{a}))
 }
 
 // Start prepares the keys. The configuration takes effect only when every app

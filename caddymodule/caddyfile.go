@@ -71,6 +71,11 @@ func (config *Config) options() options {
 		"trusted_app":             named(&config.TrustedApps, parseTrustedApp),
 		"caddy_auth":              text(&config.CaddyAuth),
 		"link_lifetime":           duration(&config.LinkLifetime),
+		"preview_url":             text(&config.PreviewURL),
+		"webhook": nested(func() options {
+			config.Webhook = &Webhook{}
+			return options{"url": text(&config.Webhook.URL), "secret": text(&config.Webhook.Secret)}
+		}),
 		"matrix": nested(func() options {
 			config.Matrix = &Matrix{}
 			return options{

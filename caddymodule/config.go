@@ -70,8 +70,24 @@ type Config struct {
 	// How long a link from `caddy computers link` signs its user in. Default: 12h.
 	LinkLifetime caddy.Duration `json:"link_lifetime,omitempty"`
 
+	// Where users open their computers' apps, with a wildcard that gives each
+	// a host of its own, such as https://*.apps.example.org. Default: nowhere.
+	PreviewURL string `json:"preview_url,omitempty"`
+
+	// Where requests for help and changes of control are announced.
+	Webhook *Webhook `json:"webhook,omitempty"`
+
 	// The agents, by name. A name with one * is a template for many.
 	Agents map[string]*Agent `json:"agents,omitempty"`
+}
+
+// Webhook is a receiver of signed events.
+type Webhook struct {
+	// The address to which each is posted.
+	URL string `json:"url,omitempty"`
+
+	// The key of their signatures: at least 24 bytes, as text or as whsec_ and base64.
+	Secret string `json:"secret,omitempty"`
 }
 
 // Matrix is the homeserver's configuration.

@@ -28,7 +28,7 @@ const userVariable = "computers_user"
 
 // Handler serves the routes of the computers app, and passes other requests on.
 type Handler struct {
-	// Which routes to serve: viewer, panel, mcp and fleet. Default: all.
+	// Which routes to serve: viewer, panel, mcp, fleet and preview. Default: all.
 	Surfaces []string `json:"surfaces,omitempty"`
 
 	router *gateway.Router

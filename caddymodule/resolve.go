@@ -38,6 +38,7 @@ func (config *Config) resolve(adminPorts []int) (*resolved, error) {
 	result := &resolved{settings: settings, instance: cmp.Or(c.text("instance", config.Instance), "default"), signingKey: c.key("signing_key", config.SigningKey)}
 	c.require("instance", instancePattern.MatchString(result.instance), "use up to 63 letters, digits, dots, dashes and underscores, with a letter or digit at each end")
 	config.resolveOrigins(c, settings)
+	config.resolvePreview(c, settings)
 
 	shared := agentContext{
 		adminPorts: adminPorts,
@@ -61,6 +62,7 @@ func (config *Config) resolve(adminPorts []int) (*resolved, error) {
 		keys[agent.APIKey], matrixIDs[id] = "the api_key of agent "+name, name
 		settings.Agents = append(settings.Agents, agent)
 	}
+	settings.Webhook = config.Webhook.resolve(c.in("webhook"), keys)
 	config.resolveIdentity(c, settings)
 	return result, c.err()
 }
@@ -81,6 +83,31 @@ func (config *Config) resolveOrigins(c checker, settings *gateway.Settings) {
 	c.check("public_url", err)
 	c.require("public_url", strings.HasPrefix(settings.PublicURL, "http"), "must be an https URL")
 	settings.Origins = append(settings.Origins, settings.PublicURL)
+}
+
+func (config *Config) resolvePreview(c checker, settings *gateway.Settings) {
+	if config.PreviewURL == "" {
+		return
+	}
+	var err error
+	settings.Preview, err = gateway.ParsePreviewURL(c.text("preview_url", config.PreviewURL))
+	c.check("preview_url", err)
+	for _, origin := range settings.Origins {
+		_, host, _ := strings.Cut(origin, "://")
+		c.require("preview_url", !settings.Preview.Covers(host), "covers %s, which the gateway trusts; give apps a domain of their own", origin)
+	}
+}
+
+// resolve takes the other keys, and what each is called.
+func (w *Webhook) resolve(c checker, keys map[string]string) *gateway.Webhook {
+	if w == nil {
+		return nil
+	}
+	secret := c.text("secret", w.Secret)
+	webhook, err := gateway.NewWebhook(c.text("url", w.URL), secret)
+	c.checkNamed(err)
+	c.require("secret", keys[secret] == "", "is the same as %s; give each a key of its own", keys[secret])
+	return webhook
 }
 
 func (m *Matrix) resolve(c checker) *authz.Matrix {

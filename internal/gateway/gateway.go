@@ -28,6 +28,10 @@ type Gateway struct {
 	sessions    sessionLedger
 	signIns     *signInLimiter
 	toolWatches toolWatches
+	notices     noticeBoard
+	appRequests requestCounts
+	emits       outbox
+	webhooks    outbox
 	calls       sync.Map // callKey to context.CancelFunc
 	legacySSE   sync.Map // session id to *legacySession
 }
@@ -46,6 +50,7 @@ func New(instance string) *Gateway {
 func (g *Gateway) Configure(settings *Settings) {
 	inForce, supersede := context.WithCancel(g.serving)
 	settings.inForce, settings.supersede = inForce, supersede
+	settings.recentGrants = &recentGrants{}
 	previous := g.current.Swap(settings)
 	g.fleet.Configure(&fleet.Config{
 		Backend:    settings.Backend,

@@ -89,7 +89,14 @@ func (x *mcpExchange) callTool(ctx context.Context, request *mcp.CallToolRequest
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf("unknown tool %q; list the tools to see those that this agent has", clip(name, 128))}
 	}
 	began := time.Now()
-	result := x.forward(ctx, request)
+	call := x.forward
+	switch name {
+	case catalog.ComputerShow:
+		call = x.show
+	case catalog.ComputerRequestHelp:
+		call = x.requestHelp
+	}
+	result := call(ctx, request)
 	if !builtIn {
 		name = "external" // a label must not be a worker's or a client's choice
 	}

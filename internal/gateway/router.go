@@ -25,10 +25,12 @@ const (
 	Panel  Surface = "panel"
 	MCP    Surface = "mcp"
 	Fleet  Surface = "fleet"
+	// Preview is every path of the hosts below preview_url.
+	Preview Surface = "preview"
 )
 
 // Surfaces lists them all.
-var Surfaces = []Surface{Viewer, Panel, MCP, Fleet}
+var Surfaces = []Surface{Viewer, Panel, MCP, Fleet, Preview}
 
 const (
 	maxJSONBody = 64 << 10
@@ -62,12 +64,16 @@ type methods map[string]handler
 type routes map[string]methods
 
 // Router serves some of a gateway's surfaces.
-type Router struct{ mux http.ServeMux }
+type Router struct {
+	gateway  *Gateway
+	mux      http.ServeMux
+	previews bool
+}
 
 // Router returns a router for the surfaces.
 func (g *Gateway) Router(surfaces ...Surface) *Router {
 	groups := map[Surface][]routes{
-		Viewer: {g.viewerRoutes(), g.viewerFileRoutes()},
+		Viewer: {g.viewerRoutes(), g.viewerFileRoutes(), g.previewTicketRoutes()},
 		Panel:  {g.panelRoutes(), g.signInRoutes()},
 		MCP:    {g.mcpRoutes(), g.agentRoutes(), g.runtimeRoutes()},
 		Fleet:  {g.fleetRoutes()},
@@ -80,27 +86,48 @@ func (g *Gateway) Router(surfaces ...Surface) *Router {
 			maps.Copy(all, group)
 		}
 	}
-	router := &Router{}
+	router := &Router{gateway: g, previews: slices.Contains(surfaces, Preview)}
 	for pattern, route := range all {
-		router.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { g.serve(w, r, route) })
+		router.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			g.serve(w, r, func(w http.ResponseWriter, r *request) error { return dispatch(w, r, route) })
+		})
 	}
 	return router
 }
 
 // Handles reports whether the request is for one of the router's routes.
 func (router *Router) Handles(r *http.Request) bool {
+	if router.isForPreview(r) {
+		return router.previews
+	}
 	_, pattern := router.mux.Handler(r)
 	return pattern != ""
+}
+
+func (router *Router) isForPreview(r *http.Request) bool {
+	settings := router.gateway.Settings()
+	return settings != nil && settings.Preview.Covers(r.Host)
 }
 
 type clientKey struct{}
 
 // Serve answers a request that Handles accepted, and logs it without any credential.
 func (router *Router) Serve(w http.ResponseWriter, r *http.Request, client Client) {
-	router.mux.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), clientKey{}, client)))
+	r = r.WithContext(context.WithValue(r.Context(), clientKey{}, client))
+	if !router.isForPreview(r) {
+		router.mux.ServeHTTP(w, r)
+		return
+	}
+	r.Pattern = string(Preview)
+	router.gateway.serve(w, r, func(w http.ResponseWriter, r *request) error {
+		if !router.previews || !r.settings.Preview.Covers(r.Host) {
+			return errNotReady // a reload came between
+		}
+		return router.gateway.servePreview(w, r)
+	})
 }
 
-func (g *Gateway) serve(w http.ResponseWriter, r *http.Request, route methods) {
+func (g *Gateway) serve(w http.ResponseWriter, r *http.Request, handle handler) {
 	began := time.Now()
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -110,7 +137,7 @@ func (g *Gateway) serve(w http.ResponseWriter, r *http.Request, route methods) {
 		return
 	}
 	client, _ := r.Context().Value(clientKey{}).(Client)
-	err := dispatch(w, &request{Request: r, settings: settings, client: client}, route)
+	err := handle(w, &request{Request: r, settings: settings, client: client})
 
 	level := client.LogLevel
 	// The pattern, not the path, so that nothing a client chose is logged.
@@ -141,6 +168,9 @@ func (g *Gateway) awaitSettings(ctx context.Context) *Settings {
 }
 
 func dispatch(w http.ResponseWriter, r *request, route methods) error {
+	if r.settings.Preview.Covers(r.Host) {
+		return errNotReady // these settings came into force after the request was routed
+	}
 	if handled, err := applyCORS(w, r); handled || err != nil {
 		return err
 	}

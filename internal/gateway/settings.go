@@ -35,6 +35,11 @@ type Settings struct {
 	FleetKey string
 	NoVNCDir string
 
+	Preview *PreviewHosts // nil without previews
+	Webhook *Webhook      // nil without one
+	// Emit passes an event to the web server's subscribers.
+	Emit func(name string, data map[string]any)
+
 	MaxWorkers         int
 	MaxSessions        int
 	MaxSessionsPerUser int
@@ -44,6 +49,8 @@ type Settings struct {
 	// inForce ends when other settings take over, or the gateway shuts down.
 	inForce   context.Context
 	supersede context.CancelFunc
+
+	recentGrants *recentGrants
 }
 
 // Agent is one agent block.

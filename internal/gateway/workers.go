@@ -51,8 +51,13 @@ func (g *Gateway) offerToWorker(mux *link.Mux, id backends.Identity) {
 		}, err
 	})
 	allowance := rate.NewLimiter(eventsPerSecond, eventBurst)
+	announcements := rate.NewLimiter(announcementsPerSecond, announcementBurst)
 	contract.Notify.Handle(mux, func(_ context.Context, event contract.Event) (link.None, error) {
-		if allowance.Allow() && len(event.Fields) <= maxEventFields {
+		limiter := allowance
+		if isAnnounced(event.Kind) {
+			limiter = announcements
+		}
+		if limiter.Allow() && len(event.Fields) <= maxEventFields {
 			g.onEvent(id, event)
 		}
 		return link.None{}, nil
@@ -77,10 +82,12 @@ func (g *Gateway) onEvent(id backends.Identity, event contract.Event) {
 	for name, value := range event.Fields {
 		fields[clip(name, 64)] = clip(value, maxEventText)
 	}
-	switch event.Kind {
-	case contract.EventToolsChanged:
+	switch {
+	case isAnnounced(event.Kind):
+		g.announce(id, event.Kind, fields)
+	case event.Kind == contract.EventToolsChanged:
 		g.toolWatches.notify(id.Name)
-	case contract.EventAudit:
+	case event.Kind == contract.EventAudit:
 		g.logAudit(id, fields)
 	}
 }

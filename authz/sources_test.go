@@ -1,0 +1,137 @@
+package authz
+
+import (
+	"crypto/ecdsa"
+	"crypto/ed25519"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
+	"encoding/json"
+	"encoding/pem"
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/go-jose/go-jose/v4"
+	"github.com/golang-jwt/jwt/v5"
+)
+
+func publicPEM(key any) string {
+	encoded, _ := x509.MarshalPKIXPublicKey(key)
+	return string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: encoded}))
+}
+
+func asJWK(key any) string {
+	encoded, _ := json.Marshal(jose.JSONWebKey{Key: key})
+	return string(encoded)
+}
+
+func appLink(method jwt.SigningMethod, key any) string {
+	token, _ := jwt.NewWithClaims(method, jwt.MapClaims{"iss": "shop", "sub": "1", "aud": ForLink, "exp": time.Now().Add(time.Hour).Unix()}).SignedString(key)
+	return token
+}
+
+func admits(t *testing.T, source *Source, token string) error {
+	_, _, err := Sources{source}.VerifyViewer(t.Context(), token, func(string) string { return "" })
+	return err
+}
+
+func TestAnAppsKeysAreReadAsPeopleSaveThem(t *testing.T) {
+	key, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	older, _, _ := ed25519.GenerateKey(nil)
+	text := publicPEM(&key.PublicKey)
+	for _, saved := range []string{
+		text,
+		publicPEM(older) + text,
+		"\uFEFF" + strings.ReplaceAll(text, "\n", " \r\n\t\t"),
+		strings.ReplaceAll(text, "\n", `\n`),
+		asJWK(&key.PublicKey),
+		`{"keys": [{"kty": "future"}, ` + asJWK(older) + "," + asJWK(&key.PublicKey) + "]}",
+	} {
+		app, err := NewApp("shop", saved, "")
+		if err != nil || admits(t, app, appLink(jwt.SigningMethodES256, key)) != nil {
+			t.Fatalf("%q does not work: %v", saved, err)
+		}
+		if err := admits(t, app, appLink(jwt.SigningMethodHS256, []byte(saved))); !errors.Is(err, ErrBadToken) {
+			t.Errorf("the public key served as a secret: %v", err)
+		}
+	}
+
+	private, _ := x509.MarshalPKCS8PrivateKey(key)
+	weak, _ := rsa.GenerateKey(rand.Reader, 1024)
+	for saved, remedy := range map[string]string{
+		string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})): "public half",
+		asJWK(key):                 "public half",
+		asJWK([]byte("shared")):    "public half",
+		publicPEM(&weak.PublicKey): "2048",
+		asJWK(&weak.PublicKey):     "2048",
+	} {
+		if _, err := NewApp("shop", saved, ""); err == nil || !strings.Contains(err.Error(), remedy) {
+			t.Errorf("got %v, want %q", err, remedy)
+		}
+	}
+}
+
+func TestFetchedKeysAreNeitherFloodedNorKeptForEver(t *testing.T) {
+	public, private, _ := ed25519.GenerateKey(nil)
+	replacement, forger, _ := ed25519.GenerateKey(nil)
+	var published atomic.Value
+	var fetches atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fetches.Add(1)
+		_, _ = w.Write([]byte(`{"keys": [` + published.Load().(string) + `]}`))
+	}))
+	defer server.Close()
+	published.Store(asJWK(public))
+	app, _ := NewApp("shop", "", server.URL)
+	token := appLink(jwt.SigningMethodEdDSA, private)
+
+	began := time.Now()
+	var forgeries sync.WaitGroup
+	for range 50 {
+		forgeries.Go(func() {
+			for range 3 {
+				if err := admits(t, app, appLink(jwt.SigningMethodEdDSA, forger)); !errors.Is(err, ErrBadToken) {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	forgeries.Wait()
+	if most := 1 + int64(time.Since(began)/keyFetchPause); fetches.Load() > most {
+		t.Errorf("%d fetches, want at most %d", fetches.Load(), most)
+	}
+
+	published.Store(asJWK(replacement))
+	if err := admits(t, app, token); err != nil {
+		t.Fatal(err)
+	}
+	app.keys.latest.Store(&fetchedKeys{keys: app.keys.latest.Load().keys, at: time.Now().Add(-keyMaxAge)})
+	if err := admits(t, app, token); !errors.Is(err, ErrBadToken) {
+		t.Errorf("a withdrawn key gave %v", err)
+	}
+}
+
+func FuzzPublicKeys(f *testing.F) {
+	key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
+	for _, seed := range []string{publicPEM(key.Public()), asJWK(key.Public()), asJWK(key), `{"keys": [null]}`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		keys, err := parsePublicKeys(text)
+		if (err == nil) != (len(keys) > 0) {
+			t.Fatalf("%d keys and %v", len(keys), err)
+		}
+		for _, key := range keys {
+			if !key.IsPublic() {
+				t.Fatalf("%T was accepted", key.Key)
+			}
+		}
+	})
+}

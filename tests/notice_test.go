@@ -1,0 +1,119 @@
+package tests
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/caddy-computers/caddy-computers/internal/harness"
+	"github.com/caddy-computers/caddy-computers/internal/testenv"
+)
+
+type roomEvent struct {
+	ID      string `json:"event_id"`
+	Sender  string
+	Content harness.Args
+}
+
+// noticesIn returns all the notices that were sent to a room so far, oldest first.
+func noticesIn(t *testing.T, reader *harness.Account, room string) (events []roomEvent) {
+	t.Helper()
+	// The timeline lags behind, and has caught up once it shows this.
+	mark := sayIn(reader, room, harness.Args{})
+	testenv.Eventually(t, "the timeline has caught up", func() bool {
+		var page struct{ Chunk []roomEvent }
+		_ = json.Unmarshal([]byte(reader.Request(http.MethodGet, "/rooms/"+url.PathEscape(room)+"/messages?dir=b&limit=100", nil).Body), &page)
+		events = page.Chunk
+		return slices.ContainsFunc(events, func(event roomEvent) bool { return event.ID == mark })
+	})
+	slices.Reverse(events)
+	return slices.DeleteFunc(events, func(event roomEvent) bool { return event.Content["msgtype"] != "m.notice" })
+}
+
+func sayIn(account *harness.Account, room string, content harness.Args) (event string) {
+	content["msgtype"], content["body"] = "m.text", "hello"
+	return account.Request(http.MethodPost, "/rooms/"+url.PathEscape(room)+"/send/m.room.message", content).Field("event_id")
+}
+
+func TestNoticesOpenChatsPanel(t *testing.T) {
+	matrix := harness.Dendrite(t, "localhost")
+	account, user, outsider := matrix.Register("mindroom_researcher"), matrix.Register("first"), matrix.Register("outsider")
+	room := user.CreateRoom(account)
+	g := harness.Start(t, harness.Config{
+		Computers: matrix.Block(nil),
+		Grants:    "allow_users @*:localhost",
+		Agent:     "matrix_id " + account.ID + "\nmatrix_token " + account.Token,
+	})
+	address := g.URL + "/computers/#agent=researcher"
+	expect := func(count int, thread any) roomEvent {
+		t.Helper()
+		notices := noticesIn(t, user, room)
+		if len(notices) != count {
+			t.Fatalf("got %d notices, want %d", len(notices), count)
+		}
+		last := notices[count-1]
+		want := harness.Args{"version": 1.0, "action": "show_computer", "requester_id": user.ID, "agent_user_id": account.ID, "room_id": room, "thread_id": thread}
+		if last.Sender != account.ID || !reflect.DeepEqual(last.Content["io.mindroom.ui_action"], want) || (thread == nil && last.Content["m.relates_to"] != nil) {
+			t.Fatalf("got %+v", last)
+		}
+		return last
+	}
+
+	roomless := g.Agent(user.ID).Call("computer_show", nil)
+	harness.Contains(t, roomless, address)
+	harness.Lacks(t, roomless, "notice", "token")
+	harness.Contains(t, g.Agent(outsider.ID, "X-Computer-Room", room).Call("computer_show", nil), address, "not both joined")
+	inRoom := g.Agent(user.ID, "X-Computer-Room", room)
+	harness.Contains(t, inRoom.Call("computer_show", nil), address, "A notice")
+	expect(1, nil)
+
+	root := sayIn(user, room, harness.Args{})
+	latest := sayIn(user, room, harness.Args{"m.relates_to": harness.Args{"rel_type": "m.thread", "event_id": root}})
+	expect(1, nil)
+	inThread := g.Agent(user.ID, "X-Computer-Room", room, "X-Computer-Thread", root)
+	help := func(wait int) harness.Args { return harness.Args{"reason": "Enter the code", "wait_seconds": wait} }
+	harness.Contains(t, inThread.Call("computer_request_help", help(0)), address, "A notice")
+	harness.Contains(t, inThread.Call("computer_request_help", help(0)), address)
+	notice := expect(2, root)
+	relation := harness.Args{"rel_type": "m.thread", "event_id": root, "is_falling_back": true, "m.in_reply_to": harness.Args{"event_id": latest}}
+	if !reflect.DeepEqual(notice.Content["m.relates_to"], relation) {
+		t.Errorf("got %+v", notice)
+	}
+	harness.Lacks(t, notice.Content["body"].(string), "Enter the code")
+
+	viewer := g.Viewer(user.ID)
+	handBack := func() {
+		viewer.Watch()
+		viewer.Control("take").Expect(http.StatusOK)
+		viewer.Control("release").Expect(http.StatusOK)
+	}
+	handBack()
+	harness.Contains(t, inThread.Call("computer_request_help", help(600)), "handed back")
+	expect(2, root)
+
+	// The same words are a new request now, and its notice does not wait for the answer.
+	waiting := inThread.Begin("computer_request_help", help(600))
+	testenv.Eventually(t, "the notice is there", func() bool { return len(noticesIn(t, user, room)) == 3 })
+	select {
+	case result := <-waiting:
+		t.Fatalf("the call did not wait: %s", result.Text)
+	default:
+	}
+
+	limited := false
+	for i := 0; i < 20 && !limited; i++ {
+		limited = strings.Contains(inRoom.Call("computer_show", nil), "too many")
+	}
+	if !limited {
+		t.Error("there is no bound on notices")
+	}
+	g.MustReload(func(c *harness.Config) { c.Computers, c.Agent = "", "" })
+	harness.Contains(t, inRoom.Call("computer_show", nil), address, "no matrix_token")
+	harness.Lacks(t, g.Log(), account.Token)
+	g.MustCommand("stop", "--user", user.ID)
+	<-waiting
+}
