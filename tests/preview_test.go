@@ -3,6 +3,7 @@ package tests
 import (
 	"bufio"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"net"
@@ -265,4 +266,22 @@ func openPageUntil(t *testing.T, browser *rod.Browser, address, text string) *ro
 		return err == nil && strings.Contains(shown.Value.Str(), text)
 	})
 	return page
+}
+
+func TestAPreviewTicketIsSpentOnceAcrossReplicas(t *testing.T) {
+	config := harness.Config{
+		Backend:   harness.Docker(t),
+		Instance:  "test-" + strings.ToLower(rand.Text()[:12]),
+		Computers: "signing_key shared-signing-key-0123456789\npreview_url http://*.localhost",
+	}
+	one, two := harness.Start(t, config), harness.Start(t, config)
+	port := startPreviewApp(t, one, harness.User)
+	viewer := one.Viewer(harness.User)
+	viewer.Via(two).Status().Expect(http.StatusOK) // so that its link is up before the ticket's time runs
+	app := newPreviewClient(t, two, askForPreview(viewer, port))
+	app.redeem(http.StatusNoContent, app.ticket)
+	app.via(one).redeem(http.StatusUnauthorized, app.ticket)
+	for _, g := range []*harness.Gateway{one, two} {
+		harness.Contains(t, app.via(g).text(http.StatusOK, http.MethodGet, "/", ""), "app saw GET /")
+	}
 }
