@@ -168,15 +168,11 @@ func TestBasicAuthSignsAViewerIn(t *testing.T) {
 	pingMCP(t, g.URL+"/mcp", g.MustCommand("token", "--agent", harness.AgentName, "--user", harness.User)).Expect(http.StatusOK)
 
 	// The browser keeps the password, and a session's bearer must still get through.
-	page := harness.UserBrowser(t).MustPage(strings.Replace(g.URL, "://", "://operator:"+password+"@", 1) + "/computers/api/me").MustWaitLoad()
-	state := page.MustNavigate(g.URL + "/computers/healthz").MustWaitLoad().MustEval(`async () => {
-		const session = await (await fetch("/computers/api/sessions", { method: "POST" })).json();
-		const status = await fetch("/api/computers/sessions/" + session.session_id, { headers: { Authorization: "Bearer " + session.session_token } });
-		return (await status.json()).state;
-	}`).Str()
-	if state != "ready" {
-		t.Fatalf("state %q", state)
-	}
+	browser := harness.UserBrowser(t)
+	browser.MustPage(strings.Replace(g.URL, "://", "://operator:"+password+"@", 1) + "/computers/api/me").MustWaitLoad()
+	user := openPanel(t, browser, onDesktop, g.URL+"/computers/#agent=researcher")
+	user.press("Take control")
+	user.see("Resume agent")
 	harness.Contains(t, g.MustCommand("list"), "staff:operator")
 }
 

@@ -18,6 +18,7 @@ import (
 
 	"github.com/coder/websocket"
 	"github.com/go-rod/rod"
+	"github.com/go-rod/rod/lib/proto"
 
 	"github.com/caddy-computers/caddy-computers/internal/harness"
 	"github.com/caddy-computers/caddy-computers/internal/testenv"
@@ -56,8 +57,8 @@ func startPreviewApp(t *testing.T, g *harness.Gateway, user string) int {
 	return port
 }
 
-func askForPreview(viewer *harness.Viewer, port int) harness.Reply {
-	return viewer.Request(http.MethodPost, "/preview", harness.Args{"port": port})
+func askForPreview(t *testing.T, viewer *harness.Viewer, port int) harness.Reply {
+	return harness.Request(t, http.MethodPost, viewer.Base+"/computers/api/sessions/"+viewer.ID+"/preview", viewer.Token, harness.Args{"port": port})
 }
 
 // previewClient reaches an app's origin through a gateway, whatever its host's name.
@@ -118,13 +119,13 @@ func TestAUserOpensTheirAppAndNobodyElseDoes(t *testing.T) {
 	g := harness.Start(t, harness.Config{Site: "log\nencode gzip"})
 	port := startPreviewApp(t, g, harness.User)
 	viewer := g.Viewer(harness.User)
-	harness.Contains(t, askForPreview(viewer, port).Expect(http.StatusNotFound).Body, "preview_url")
+	harness.Contains(t, askForPreview(t, viewer, port).Expect(http.StatusNotFound).Body, "preview_url")
 	g.MustReload(func(c *harness.Config) { c.Computers = fmt.Sprintf("preview_url http://*.localhost:%d", g.Port) })
-	askForPreview(viewer, port+1).Expect(http.StatusNotFound)
-	askForPreview(g.Viewer(neighbour), port).Expect(http.StatusNotFound)
+	askForPreview(t, viewer, port+1).Expect(http.StatusNotFound)
+	askForPreview(t, g.Viewer(neighbour), port).Expect(http.StatusNotFound)
 
 	streamTicket := viewer.Ticket()
-	app := newPreviewClient(t, g, askForPreview(viewer, port))
+	app := newPreviewClient(t, g, askForPreview(t, viewer, port))
 	_, reply := viewer.DialTicket(streamTicket)
 	reply.Expect(http.StatusSwitchingProtocols)
 	app.text(http.StatusUnauthorized, http.MethodGet, "/computers/healthz", "")
@@ -133,7 +134,7 @@ func TestAUserOpensTheirAppAndNobodyElseDoes(t *testing.T) {
 	app.redeem(http.StatusUnauthorized, viewer.Ticket())
 
 	otherPort := startPreviewApp(t, g, neighbour)
-	other := newPreviewClient(t, g, askForPreview(g.Viewer(neighbour), otherPort))
+	other := newPreviewClient(t, g, g.Viewer(neighbour).Request(http.MethodPost, "/preview", harness.Args{"port": otherPort}))
 	app.redeem(http.StatusUnauthorized, other.ticket)
 	other.redeem(http.StatusNoContent, other.ticket)
 	app.text(http.StatusUnauthorized, http.MethodGet, "/", "", "Cookie", other.cookie)
@@ -212,16 +213,13 @@ func TestAppsOfOneDomainKeepTheirCookiesApart(t *testing.T) {
 	})
 	browser := harness.UserBrowser(t)
 	testenv.Eventually(t, "the certificate is there", func() bool { return strings.Contains(g.Log(), "certificate obtained successfully") })
-	open := func(user string) (*rod.Page, string) {
-		port := startPreviewApp(t, g, user)
-		address := askForPreview(g.Viewer(user), port).Expect(http.StatusOK).Field("url")
-		return openPageUntil(t, browser, address, "app saw GET /"), address
-	}
 	get := func(page *rod.Page, query url.Values) string {
 		return page.MustEval(`async query => (await fetch("/?" + query)).text()`, query.Encode()).Str()
 	}
 
-	first, address := open(harness.User)
+	port := startPreviewApp(t, g, harness.User)
+	address := askForPreview(t, g.Viewer(harness.User), port).Expect(http.StatusOK).Field("url")
+	first := awaitPageText(t, browser.MustPage(address), "app saw GET /")
 	get(first, url.Values{"Set-Cookie": {"readable=1; Domain=apps.localhost", "hidden=2; HttpOnly", "__Host-strict=3; Secure; Path=/; HttpOnly"}})
 	harness.Contains(t, get(first, nil), "Cookie: readable=1; hidden=2; __Host-strict=3\n")
 	if cookies := first.MustEval(`() => document.cookie`).Str(); cookies != "readable=1" {
@@ -238,7 +236,22 @@ func TestAppsOfOneDomainKeepTheirCookiesApart(t *testing.T) {
 	}
 	testenv.Eventually(t, "the socket is logged", func() bool { return strings.Contains(g.Log(), `"method":"CONNECT"`) })
 
-	second, _ := open("test:two")
+	// The second is opened as a user does it.
+	startPreviewApp(t, g, "test:two")
+	panel := openPanel(t, browser, onDesktop, g.Link("test:two"))
+	panel.press("Apps")
+	panel.press("Open")
+	var second *rod.Page
+	testenv.Eventually(t, "the app's tab is open", func() bool {
+		targets, _ := proto.TargetGetTargets{}.Call(browser)
+		for i := 0; targets != nil && i < len(targets.TargetInfos); i++ {
+			if target := targets.TargetInfos[i]; target.TargetID != first.TargetID && strings.HasSuffix(target.URL, strings.TrimPrefix(wildcard, "https://*")+"/") {
+				second = browser.MustPageFromTargetID(target.TargetID)
+			}
+		}
+		return second != nil
+	})
+	awaitPageText(t, second, "app saw GET /")
 	harness.Lacks(t, get(second, nil), "Cookie")
 	reached := second.MustEval(`async (...targets) => {
 		for (const name of ["planted", "hidden", "computers-preview", "__Host-computers-preview"]) {
@@ -255,12 +268,11 @@ func TestAppsOfOneDomainKeepTheirCookiesApart(t *testing.T) {
 	harness.Contains(t, seen, "hidden=2")
 	harness.Lacks(t, seen, "evil")
 
-	openPageUntil(t, browser, address, "has been used")
+	awaitPageText(t, browser.MustPage(address), "has been used")
 }
 
-func openPageUntil(t *testing.T, browser *rod.Browser, address, text string) *rod.Page {
+func awaitPageText(t *testing.T, page *rod.Page, text string) *rod.Page {
 	t.Helper()
-	page := browser.MustPage(address)
 	testenv.Eventually(t, "the page says "+text, func() bool {
 		shown, err := page.Eval(`() => document.body.textContent`) // fails while it navigates
 		return err == nil && strings.Contains(shown.Value.Str(), text)
@@ -278,7 +290,7 @@ func TestAPreviewTicketIsSpentOnceAcrossReplicas(t *testing.T) {
 	port := startPreviewApp(t, one, harness.User)
 	viewer := one.Viewer(harness.User)
 	viewer.Via(two).Status().Expect(http.StatusOK) // so that its link is up before the ticket's time runs
-	app := newPreviewClient(t, two, askForPreview(viewer, port))
+	app := newPreviewClient(t, two, askForPreview(t, viewer, port))
 	app.redeem(http.StatusNoContent, app.ticket)
 	app.via(one).redeem(http.StatusUnauthorized, app.ticket)
 	for _, g := range []*harness.Gateway{one, two} {
