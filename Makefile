@@ -5,6 +5,7 @@ export TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/caddy-computers
 export PATH := $(TOOLS)/bin:$(PATH):/usr/local/go/bin:$(TOOLS)/go/bin
 # The flags that xcaddy uses, so that every build shares one cache.
 GO_FLAGS := -trimpath -tags=nobadger,nomysql,nopgx
+DIST ?= dist
 TEST_IMAGE := computer-worker:test
 SYSTEM_TEST := COMPUTERS_TEST_BIN=$(CURDIR)/bin COMPUTERS_TEST_IMAGE=$(TEST_IMAGE)
 SOURCES := go.mod go.sum $(shell find authz backends caddymodule cmd internal seccomp toolbox workerimage -type f ! -name '*_test.go')
@@ -48,13 +49,17 @@ lint: ## Run the linters and the type checker, and compile for macOS and Windows
 bench: test-parts ## Measure speed beside the floor
 	$(SYSTEM_TEST) go test $(GO_FLAGS) -v -run '^$$' -bench . -benchtime 1x -timeout 60m ./tests/bench
 
+soak: test-parts ## Inject faults for a long time (SOAK_PASSES, SOAK_SEED)
+	$(SYSTEM_TEST) SOAK_PASSES=$(or $(SOAK_PASSES),20) SOAK_SEED=$(or $(SOAK_SEED),$$(date +%s)) \
+		go test $(GO_FLAGS) -v -count=1 -timeout 0 -run TestFaultsAtRandomMoments ./tests
+
 dist: ## Write release archives for Linux amd64 and arm64 to dist/
 	@scripts/setup.sh build
 	set -e; for arch in $(or $(ARCHES),amd64 arm64); do \
-		name=caddy-computers-linux-$$arch; rm -rf dist/$$name; mkdir -p dist/$$name; \
-		go run -trimpath ./cmd/xcaddy-build -os linux -arch $$arch -o dist/$$name; \
-		cp LICENSE README.md Caddyfile.example dist/$$name; \
-		tar -C dist -czf dist/$$name.tar.gz $$name; rm -r dist/$$name; \
+		name=caddy-computers-linux-$$arch; rm -rf $(DIST)/$$name; mkdir -p $(DIST)/$$name; \
+		go run -trimpath ./cmd/xcaddy-build -os linux -arch $$arch -o $(DIST)/$$name; \
+		cp LICENSE README.md Caddyfile.example $(DIST)/$$name; \
+		tar -C $(DIST) -czf $(DIST)/$$name.tar.gz $$name; rm -r $(DIST)/$$name; \
 	done
 
 include deploy/images.mk

@@ -65,7 +65,7 @@ func (AdminAPI) Routes() []caddy.AdminRoute {
 			return g.Settings().Diagnose(ctx), nil
 		},
 	}
-	var routes []caddy.AdminRoute
+	routes := []caddy.AdminRoute{{Pattern: importPath, Handler: caddy.AdminHandlerFunc(serveImport)}}
 	for name, action := range actions {
 		routes = append(routes, caddy.AdminRoute{Pattern: adminPath + name, Handler: caddy.AdminHandlerFunc(action.serve)})
 	}

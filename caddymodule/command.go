@@ -38,6 +38,7 @@ func init() {
 				changeCommand(admin, "stop", "Stops workers, and keeps their files and logins", "stopped"),
 				changeCommand(admin, "reset-profile", "Removes browser profiles, which signs the user out everywhere", "reset"),
 				changeCommand(admin, "delete", "Deletes computers with all their files, logins and audit trail", "deleted"),
+				importCommand(admin),
 				doctorCommand(admin),
 				seccompCommand(),
 				versionCommand(),

@@ -86,6 +86,7 @@ test)
 	for tool in dendrite generate-keys generate-config; do
 		go_tool "github.com/matrix-org/dendrite/cmd/$tool@v0.13.8"
 	done
+	go_tool github.com/caddyserver/xcaddy/cmd/xcaddy@v0.4.5
 	go_tool helm.sh/helm/v3/cmd/helm@v3.22.2
 	;;
 lint)

@@ -122,13 +122,17 @@ func (b *Backend) folder(name string) string {
 	return filepath.Join(b.config.DataDir, filepath.Base(name))
 }
 
-// record writes the identity afresh, so that its time is that of the last use.
+// record writes the identity, whose time is that of the last use. Only the first
+// time needs space, so that a computer still starts on a full disk.
 func (b *Backend) record(id backends.Identity) error {
+	path := filepath.Join(b.folder(id.Name), identityFile)
+	if err := os.Chtimes(path, time.Time{}, time.Now()); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
 	encoded, err := json.Marshal(id)
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(b.folder(id.Name), identityFile)
 	if err := os.WriteFile(path+".new", encoded, 0o600); err != nil {
 		return err
 	}

@@ -51,7 +51,8 @@ func build(ctx context.Context, out string, platform xcaddy.Platform) error {
 	return xcaddy.Builder{
 		Compile:      xcaddy.Compile{Platform: platform},
 		CaddyVersion: strings.TrimSpace(string(caddyVersion)),
-		Plugins:      []xcaddy.Dependency{{PackagePath: module}},
+		// With a version, Go takes the replacement without asking a proxy about the module.
+		Plugins:      []xcaddy.Dependency{{PackagePath: module, Version: "v0.0.0"}},
 		Replacements: []xcaddy.Replace{xcaddy.NewReplace(module, checkout)},
 	}.Build(ctx, filepath.Join(out, name))
 }

@@ -5,13 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/caddy-computers/caddy-computers/authz"
 	"github.com/caddy-computers/caddy-computers/backends"
 	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/internal/fleet"
+	"github.com/caddy-computers/caddy-computers/internal/link"
 )
 
 const retentionInterval = time.Hour
@@ -54,6 +58,23 @@ func (g *Gateway) ResetProfile(ctx context.Context, selection Selection, profile
 		_, err := ask(ctx, g, id, contract.ResetProfile, profile)
 		return err
 	})
+}
+
+// Import adds a tar archive of a workspace and browser profiles to a computer, which it creates if need be.
+func (g *Gateway) Import(ctx context.Context, user, agent string, archive io.Reader) (report contract.ImportReport, err error) {
+	if err := authz.CheckUser(user); err != nil {
+		return report, err
+	}
+	if g.Settings().Agent(agent) == nil {
+		return report, fmt.Errorf("there is no agent %q; name one of the config's agent blocks", agent)
+	}
+	id := g.fleet.Identify(user, agent)
+	err = g.fleet.Use(ctx, id, func(worker *fleet.Worker) (err error) {
+		report, err = contract.Import.Send(ctx, worker.Link, link.None{}, archive)
+		return err
+	})
+	g.logAudit(id, map[string]string{"action": "import", "source": "operator", "outcome": outcome(err != nil)})
+	return report, err
 }
 
 func (g *Gateway) each(ctx context.Context, selection Selection, name string, action func(context.Context, backends.Identity) error) ([]backends.Identity, error) {

@@ -39,6 +39,8 @@ type Config struct {
 	Instance string
 	// Env is added to Caddy's environment.
 	Env []string
+	// Bin is the folder of caddy and computer-agent. Default: BinDir.
+	Bin string
 }
 
 // Gateway is a running Caddy.
@@ -79,6 +81,9 @@ func Start(t testing.TB, config Config) *Gateway {
 	}
 	if config.Backend.Block == nil {
 		config.Backend = Local(t)
+	}
+	if config.Bin == "" {
+		config.Bin = BinDir(t)
 	}
 	config.Instance = cmp.Or(config.Instance, "test-"+strings.ToLower(rand.Text()[:12]))
 	g := &Gateway{Port: FreePort(t), Config: config, Dir: dir, t: t}
@@ -171,7 +176,7 @@ http://:%d {
 }
 
 func (g *Gateway) caddy(args ...string) *exec.Cmd {
-	cmd := exec.Command(filepath.Join(BinDir(g.t), "caddy"), args...)
+	cmd := exec.Command(filepath.Join(g.Config.Bin, "caddy"), args...)
 	cmd.Env = append(append(os.Environ(), "XDG_DATA_HOME="+g.Dir, "XDG_CONFIG_HOME="+g.Dir), g.Config.Env...)
 	return cmd
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/caddy-computers/caddy-computers/internal/contract"
 	"github.com/caddy-computers/caddy-computers/internal/link"
 	"github.com/caddy-computers/caddy-computers/toolbox"
+	"github.com/caddy-computers/caddy-computers/workerimage/storage"
 )
 
 const maxListedFiles = 5000
@@ -18,7 +19,23 @@ const maxListedFiles = 5000
 func (a *agent) offerFiles(mux *link.Mux) {
 	handle(a, mux, contract.ListFiles, a.listFiles)
 	contract.ReadFile.HandleStream(mux, a.readFile)
-	contract.WriteFile.HandleBody(mux, a.writeFile)
+	handleBody(a, mux, contract.WriteFile, a.writeFile)
+	handleBody(a, mux, contract.Import, func(_ link.None, archive io.Reader) (contract.ImportReport, error) {
+		return storage.Import(contract.StorageDir, a.workspace, archive)
+	})
+}
+
+// handleBody is handle for an operation that has a body.
+func handleBody[Request, Result any](a *agent, mux *link.Mux, op link.Op[Request, Result], handler func(Request, io.Reader) (Result, error)) {
+	op.HandleBody(mux, func(_ context.Context, request Request, body io.Reader) (result Result, err error) {
+		done, err := a.idle.use()
+		if err != nil {
+			// Not ErrClosing: the gateway would try again with a body that it has already read.
+			return result, link.ErrFailed.With(err.Error())
+		}
+		defer done()
+		return handler(request, body)
+	})
 }
 
 // asRefusal gives a toolbox error the code that the gateway turns into a status.
@@ -70,13 +87,7 @@ func (a *agent) readFile(_ context.Context, ref contract.FileRef) (contract.File
 	}, nil
 }
 
-func (a *agent) writeFile(_ context.Context, ref contract.FileRef, content io.Reader) (contract.FileInfo, error) {
-	// Not ErrClosing: the gateway would try again with a body that it has partly read.
-	done, err := a.idle.use()
-	if err != nil {
-		return contract.FileInfo{}, errors.New(err.Error())
-	}
-	defer done()
+func (a *agent) writeFile(ref contract.FileRef, content io.Reader) (contract.FileInfo, error) {
 	written, err := a.toolbox.Files().Write(ref.Path, content, ref.MaxBytes)
 	return contract.FileInfo{Name: path.Base(ref.Path), Size: written}, asRefusal(err)
 }

@@ -1,0 +1,73 @@
+package caddymodule
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+var (
+	caddyfileBlock = regexp.MustCompile("(?s)```caddyfile\n(.*?)```")
+	envName        = regexp.MustCompile(`\{env\.(\w+)\}`)
+	relativeLink   = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
+	heading        = regexp.MustCompile(`(?m)^#+ (.*)$`)
+	notInAnchor    = regexp.MustCompile(`[^a-z0-9_ -]`)
+)
+
+// manual returns every Markdown page of the project, by path.
+func manual(t *testing.T) map[string]string {
+	pages := map[string]string{}
+	err := filepath.WalkDir("..", func(path string, _ fs.DirEntry, err error) error {
+		if err == nil && strings.HasSuffix(path, ".md") {
+			var content []byte
+			content, err = os.ReadFile(path)
+			pages[path] = string(content)
+		}
+		return err
+	})
+	if err != nil || len(pages) < 10 {
+		t.Fatal(len(pages), err)
+	}
+	return pages
+}
+
+func TestEveryCaddyfileInTheManualLoads(t *testing.T) {
+	example, err := os.ReadFile("../Caddyfile.example")
+	if err != nil {
+		t.Fatal(err)
+	}
+	pages := manual(t)
+	pages["Caddyfile.example"] = "```caddyfile\n" + string(example) + "```"
+	for path, page := range pages {
+		for _, block := range caddyfileBlock.FindAllStringSubmatch(page, -1) {
+			for _, variable := range envName.FindAllStringSubmatch(block[1], -1) {
+				t.Setenv(variable[1], longKey+variable[1])
+			}
+			if _, err := loadCaddyfile(block[1]); err != nil {
+				t.Errorf("%s: %v", path, err)
+			}
+		}
+	}
+}
+
+func TestEveryLinkInTheManualLeadsSomewhere(t *testing.T) {
+	pages := manual(t)
+	for path, page := range pages {
+		for _, link := range relativeLink.FindAllStringSubmatch(page, -1) {
+			target := filepath.Join(filepath.Dir(path), link[1])
+			if link[1] == "" {
+				target = path
+			}
+			found := link[2] == ""
+			for _, title := range heading.FindAllStringSubmatch(pages[target], -1) {
+				found = found || link[2] == strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-")
+			}
+			if _, err := os.Stat(target); err != nil || !found {
+				t.Errorf("%s: %s", path, link[0])
+			}
+		}
+	}
+}

@@ -1,0 +1,152 @@
+package caddymodule
+
+import (
+	"archive/tar"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/caddyserver/caddy/v2"
+	caddycmd "github.com/caddyserver/caddy/v2/cmd"
+	"github.com/spf13/cobra"
+
+	"github.com/caddy-computers/caddy-computers/internal/contract"
+)
+
+const (
+	importPath     = adminPath + "import"
+	workspaceEntry = "workspace"
+	profilesEntry  = "browser-profiles"
+)
+
+// serveImport takes a tar archive for the computer that the query names.
+func serveImport(w http.ResponseWriter, r *http.Request) error {
+	app := activeApp.Load()
+	if app == nil || r.Method != http.MethodPost {
+		return caddy.APIError{HTTPStatus: http.StatusNotFound, Err: errNoApp}
+	}
+	_ = http.NewResponseController(w).SetReadDeadline(time.Time{}) // the admin server's is too short for a profile
+	report, err := app.gateway.Import(r.Context(), r.URL.Query().Get("user"), r.URL.Query().Get("agent"), r.Body)
+	if err != nil {
+		return caddy.APIError{HTTPStatus: http.StatusBadRequest, Err: err}
+	}
+	return json.NewEncoder(w).Encode(report)
+}
+
+func importCommand(admin *adminClient) *cobra.Command {
+	var request adminRequest
+	var workspace, profiles string
+	cmd := &cobra.Command{
+		Use:   "import --agent A --user U [FOLDER]",
+		Short: "Copies a folder's workspace/ and browser-profiles/ into a computer",
+		Args:  cobra.MaximumNArgs(1),
+	}
+	selectionFlags(cmd, &request)
+	cmd.Flags().StringVar(&workspace, "workspace", "", "The workspace, if it is not FOLDER/workspace")
+	cmd.Flags().StringVar(&profiles, "profiles", "", "The folder of Chromium profiles, if it is not FOLDER/browser-profiles")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		sources := map[string]string{}
+		for entry, given := range map[string]string{workspaceEntry: workspace, profilesEntry: profiles} {
+			if given == "" && len(args) == 0 {
+				continue
+			}
+			folder := cmp.Or(given, filepath.Join(strings.Join(args, ""), entry))
+			if _, err := os.ReadDir(folder); err == nil {
+				sources[entry] = folder
+			} else if given != "" || !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+		if len(sources) == 0 {
+			return errors.New("found neither workspace/ nor browser-profiles/; name their parent, or give --workspace or --profiles")
+		}
+		report, err := admin.sendImport(request, sources)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(cmd.OutOrStdout(), "imported %d files and the profiles %q\n", report.Files, report.Profiles)
+		if report.KeptCount > 0 {
+			fmt.Fprintf(cmd.OutOrStdout(), "left %d that exist as they are (`reset-profile` makes way for a profile): %q\n", report.KeptCount, report.Kept)
+		}
+		return nil
+	}
+	return cmd
+}
+
+func (a *adminClient) sendImport(request adminRequest, sources map[string]string) (report contract.ImportReport, err error) {
+	address, err := caddycmd.DetermineAdminAPIAddress(a.address, nil, a.config, a.adapter)
+	if err != nil {
+		return report, err
+	}
+	body, writer := io.Pipe()
+	defer body.Close()
+	go func() {
+		archive := tar.NewWriter(writer)
+		for entry, folder := range sources {
+			if err := addFolder(archive, entry, folder); err != nil {
+				writer.CloseWithError(err)
+				return
+			}
+		}
+		writer.CloseWithError(archive.Close())
+	}()
+	query := url.Values{"user": {strings.TrimSpace(request.User)}, "agent": {strings.TrimSpace(request.Agent)}}
+	response, err := caddycmd.AdminAPIRequest(address, http.MethodPost, importPath+"?"+query.Encode(), nil, body)
+	if err != nil {
+		return report, unwrapAPIError(err)
+	}
+	defer response.Body.Close()
+	return report, json.NewDecoder(response.Body).Decode(&report)
+}
+
+// addFolder follows no link, and leaves out sockets and a profile's links, which are only its locks.
+func addFolder(archive *tar.Writer, entry, folder string) error {
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return fs.WalkDir(root.FS(), ".", func(name string, item fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		var target string
+		switch kind := item.Type(); {
+		case kind == fs.ModeSymlink && entry == workspaceEntry:
+			if target, err = root.Readlink(name); err != nil {
+				return err
+			}
+		case !kind.IsRegular() && !kind.IsDir():
+			return nil
+		}
+		info, err := item.Info()
+		if err != nil {
+			return err
+		}
+		header, err := tar.FileInfoHeader(info, target)
+		if err != nil {
+			return err
+		}
+		header.Name = path.Join(entry, name)
+		if err := archive.WriteHeader(header); err != nil || !info.Mode().IsRegular() {
+			return err
+		}
+		file, err := root.Open(name)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		_, err = io.Copy(archive, file)
+		return err
+	})
+}

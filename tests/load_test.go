@@ -1,0 +1,192 @@
+package tests
+
+import (
+	"encoding/binary"
+	"fmt"
+	"net/http"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"github.com/caddy-computers/caddy-computers/internal/harness"
+	"github.com/caddy-computers/caddy-computers/internal/testenv"
+)
+
+const (
+	noQuotas        = "max_sessions 5000\nmax_sessions_per_user 5000"
+	memoryPerStream = 256 << 10
+)
+
+// standIn returns the local backend's line for a stand-in agent.
+func standIn(t *testing.T) string {
+	path := filepath.Join(t.TempDir(), "standin")
+	if output, err := exec.Command("go", "build", "-trimpath", "-o", path, "./standin").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	return "agent " + path + "\n"
+}
+
+func TestManyStreamsCostLittleAndAStalledOneHoldsNobodyUp(t *testing.T) {
+	g := harness.Start(t, harness.Config{Computers: noQuotas})
+	link := g.LinkToken(harness.User)
+	healthy := g.ViewerOf(g.SignIn(link)).Watch()
+	before := g.Usage().Bytes
+	for range 255 {
+		if err := g.ViewerOf(g.SignIn(link)).Watch().Sync(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	loaded := g.Usage().Bytes
+	t.Logf("%d KiB for each of 256 streams", (loaded-before)/255>>10)
+	if loaded-before > 255*memoryPerStream {
+		t.Error("that is too much")
+	}
+
+	// This viewer asks for 200 MB of frames, and reads none.
+	stalled := g.ViewerOf(g.SignIn(link))
+	socket, reply := stalled.DialTicket(stalled.Ticket())
+	reply.Expect(http.StatusSwitchingProtocols)
+	wholeFrame := binary.BigEndian.AppendUint32([]byte{3, 0, 0, 0, 0, 0}, 1280<<16|800)
+	for _, message := range [][]byte{[]byte("RFB 003.008\n"), {1}, {1}} {
+		_ = socket.Write(t.Context(), websocket.MessageBinary, message)
+	}
+	for range 50 {
+		_ = socket.Write(t.Context(), websocket.MessageBinary, wholeFrame)
+		if _, err := healthy.Frame(); err != nil {
+			t.Fatalf("beside a stalled viewer: %v", err)
+		}
+	}
+	if grown := g.Usage().Bytes - loaded; grown > 4<<20 {
+		t.Errorf("a stalled viewer holds %d bytes", grown)
+	}
+}
+
+func TestStreamCostGrowsLinearly(t *testing.T) {
+	g := harness.Start(t, harness.Config{Computers: noQuotas, InBackend: standIn(t)})
+	open := func(user string) {
+		link := g.LinkToken(user)
+		for range 256 {
+			viewer := g.ViewerOf(g.SignIn(link))
+			socket, reply := viewer.DialTicket(viewer.Ticket())
+			reply.Expect(http.StatusSwitchingProtocols)
+			_ = socket.Write(t.Context(), websocket.MessageBinary, []byte(user))
+			if _, echo, err := socket.Read(t.Context()); string(echo) != user {
+				t.Fatal(echo, err)
+			}
+			socket.CloseRead(t.Context()) // goes on answering pings
+		}
+	}
+	base := g.Usage().Bytes
+	open("test:0")
+	few := (g.Usage().Bytes - base) / 256
+	for i := range 9 {
+		open(fmt.Sprintf("test:%d", i+1))
+	}
+	usage := g.Usage()
+	many := (usage.Bytes - base) / 2560
+	t.Logf("%d KiB for each of 256 streams, %d KiB for each of 2,560", few>>10, many>>10)
+	if usage.Descriptors < 2560 || many > few*5/4 || many > memoryPerStream {
+		t.Errorf("with %d descriptors open, that is too much", usage.Descriptors)
+	}
+}
+
+func TestTwelveComputersKeepToThemselves(t *testing.T) {
+	g := harness.Start(t, harness.Config{})
+	var agents []*harness.Agent
+	for i := range 12 {
+		agents = append(agents, g.Agent(fmt.Sprintf("test:%d", i)))
+		agents[i].OpenSite()
+	}
+	together := func(tool string, args func(i int) harness.Args) (texts []string) {
+		var calls []<-chan harness.Result
+		for i, agent := range agents {
+			calls = append(calls, agent.Begin(tool, args(i)))
+		}
+		for _, call := range calls {
+			texts = append(texts, (<-call).Text)
+		}
+		return texts
+	}
+	together("browser_evaluate", func(i int) harness.Args {
+		return harness.Args{"function": fmt.Sprintf("() => { document.cookie = 'mine%dx=1' }", i)}
+	})
+	together("shell__run_command", func(i int) harness.Args { return harness.Args{"command": fmt.Sprintf("touch mine%dx", i)} })
+	cookies := together("browser_evaluate", func(int) harness.Args { return harness.Args{"function": "() => document.cookie"} })
+	files := together("shell__run_command", func(int) harness.Args { return harness.Args{"command": "ls"} })
+	for i := range agents {
+		for _, seen := range []string{cookies[i], files[i]} {
+			if strings.Count(seen, "mine") != 1 || !strings.Contains(seen, fmt.Sprintf("mine%dx", i)) {
+				t.Errorf("computer %d sees %s", i, seen)
+			}
+		}
+	}
+}
+
+func TestLongUseGrowsNothing(t *testing.T) {
+	g := harness.Start(t, harness.Config{})
+	agent, viewer := g.Agent(harness.User), g.Viewer(harness.User)
+	agent.OpenSite()
+	pid := harness.AgentPID(g.Computer(harness.User))
+	cycles := func(n int) {
+		for range n {
+			for range 2 {
+				agent.Call("browser_snapshot", nil)
+				agent.Call("browser_type", harness.Args{"target": "input", "text": "text"})
+				agent.Call("filesystem__write_file", harness.Args{"path": "file", "content": "text"})
+				agent.Call("filesystem__read_file", harness.Args{"path": "file"})
+				agent.Shell("true")
+			}
+			screen := viewer.Watch()
+			viewer.Control("take").Expect(http.StatusOK)
+			viewer.Control("release").Expect(http.StatusOK)
+			screen.AwaitEnd()
+		}
+	}
+	measure := func() map[string]int {
+		usage := g.Usage()
+		return map[string]int{
+			"gateway goroutines": usage.Goroutines, "gateway descriptors": usage.Descriptors, "gateway KiB": usage.Bytes >> 10,
+			"agent descriptors": harness.Descriptors(pid), "agent KiB": int(harness.Memory(pid, "Anonymous") >> 10), "processes": len(harness.Descendants(pid)),
+		}
+	}
+	// Each allowance is far below one leak a cycle, or for memory a few KiB a call.
+	allowance := map[string]int{"gateway goroutines": 10, "gateway descriptors": 10, "gateway KiB": 2 << 10, "agent descriptors": 10, "agent KiB": 8 << 10, "processes": 4}
+	cycles(20)
+	before := measure()
+	cycles(200)
+	testenv.Eventually(t, "everything is back at its level", func() bool {
+		after := measure()
+		for what, level := range before {
+			if after[what] > level+allowance[what] {
+				t.Logf("%s: %d, from %d", what, after[what], level)
+				time.Sleep(time.Second)
+				return false
+			}
+		}
+		t.Logf("before: %v\nafter: %v", before, after)
+		return true
+	})
+}
+
+func TestAWorkerThatTalksNonsenseHarmsOnlyItself(t *testing.T) {
+	agentLine := standIn(t)
+	g := harness.Start(t, harness.Config{InBackend: agentLine})
+	agent := g.Agent(harness.User)
+	before := g.Usage().Bytes
+	for _, answer := range []string{"huge", "hollow", "null", "a list"} {
+		agent.Fail("shell__run_command", harness.Args{"command": answer})
+	}
+	for mode, want := range map[string]string{"garbage": "could not start", "newer": `version "9.0.0" (protocol 2)`} {
+		g.MustCommand("stop", "--user", harness.User)
+		g.MustReload(func(c *harness.Config) { c.InBackend = agentLine + "env STANDIN " + mode })
+		harness.Contains(t, agent.Fail("shell__run_command", harness.Args{"command": "true"}), want)
+	}
+	if grown := g.Usage().Bytes - before; grown > 8<<20 {
+		t.Errorf("the gateway grew by %d bytes", grown)
+	}
+	harness.Lacks(t, g.Log(), "panic")
+}
