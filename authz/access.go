@@ -70,7 +70,7 @@ func (a Access) CheckSharedRoom(ctx context.Context, user, room string) error {
 	joined, err := a.Matrix.joined(ctx, token, room, user, a.AgentID)
 	switch {
 	case errors.Is(err, ErrNotInRoom) && a.AgentToken == "":
-		return fmt.Errorf("%w: the gateway's bot is not in the room; invite it, or give the agent a matrix_token", ErrUnavailable)
+		return fmt.Errorf("%w: %w; invite the gateway's bot, or give the agent a matrix_token", ErrUnavailable, err)
 	case errors.Is(err, ErrNotInRoom), err == nil && !joined:
 		return apart
 	}

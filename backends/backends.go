@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/internal/hostpath"
 )
 
 // ErrNotRunning is returned by Connect for a computer that has no worker.
@@ -74,6 +75,15 @@ type Spec struct {
 	// HostWorkspace, if set, is a folder of the host to mount as the workspace.
 	// Backends that cannot do so return an error.
 	HostWorkspace string
+}
+
+// CheckApartFrom refuses a HostWorkspace that overlaps the host folder, if any,
+// in which the backend keeps every computer's storage.
+func (s Spec) CheckApartFrom(dataDir string) error {
+	if s.HostWorkspace != "" && dataDir != "" && hostpath.Overlap(s.HostWorkspace, dataDir) {
+		return &StartError{Summary: "the agent's workspace overlaps data_dir, with every user's logins; move one of them"}
+	}
+	return nil
 }
 
 // Transport is how a gateway reaches a worker's agent.

@@ -61,6 +61,9 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 	if a.resolved, err = a.resolve(adminPorts(ctx)); err != nil {
 		return err
 	}
+	if err := a.resolved.checkWorkspaces(ctx); err != nil {
+		return err
+	}
 	if a.BackendRaw == nil {
 		a.BackendRaw = json.RawMessage(`{"name": "local"}`)
 	}

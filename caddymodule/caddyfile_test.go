@@ -68,6 +68,7 @@ func TestAMistakeNamesItsLineAndRemedy(t *testing.T) {
 		{"backend podman", 3, "local, docker or kubernetes"},
 		{"backend local {\nuser root\n}", 4, "unprivileged"},
 		{"backend local {\ndata_dir /srv/data\nread_only /srv\n}", 5, "overlaps data_dir"},
+		{"backend docker {\ndata_dir /srv/data\nmount /srv /mnt/srv\n}", 5, "overlaps data_dir"},
 		{"matrix {\nserver_name example\nhomeserver m.example\n}", 5, "such as https://"},
 		{"agent a\nagent a", 4, "already set"},
 		{"agent a/b", 3, "letters"},
@@ -109,6 +110,21 @@ func TestMistakesThatOnlyLoadingFinds(t *testing.T) {
 	} {
 		if _, err := loadCaddyfile(text); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%q: %v", text, err)
+		}
+	}
+}
+
+func TestAWorkspaceMayNotHoldTheGatewaysKeys(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(dir+"/key", []byte(longKey), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range [][2]string{{"admin unix/" + dir + "/admin.sock", ""}, {"storage file_system " + dir + "/caddy", ""}, {"", "signing_key {file." + dir + "/key}"}} {
+		for workspace, refused := range map[string]bool{dir: true, dir + "/project": false} {
+			_, err := loadCaddyfile(fmt.Sprintf("{\n%s\ncomputers {\n%s\nagent a {\nallow_users test:a\nworkspace %s\n}\n}\n}", c[0], c[1], workspace))
+			if (err != nil) != refused || (refused && !strings.Contains(err.Error(), "narrower folder")) {
+				t.Errorf("%q, workspace %s: %v", c, workspace, err)
+			}
 		}
 	}
 }

@@ -30,13 +30,16 @@ func (e *configError) Unwrap() error { return e.err }
 type checker struct {
 	prefix string
 	first  *error
+	// files are those that {file.…} has read.
+	files *[]string
 }
 
-func newChecker() checker { return checker{first: new(error)} }
+func newChecker() checker { return checker{first: new(error), files: new([]string)} }
 
 // in returns the checker of a nested block.
 func (c checker) in(block ...string) checker {
-	return checker{prefix: c.prefix + strings.Join(block, " ") + " ", first: c.first}
+	c.prefix += strings.Join(block, " ") + " "
+	return c
 }
 
 func (c checker) err() error { return *c.first }
@@ -66,7 +69,11 @@ func (c checker) require(option string, holds bool, format string, args ...any) 
 // stay text. What a file's editor added around a value is dropped.
 func (c checker) exact(option, value string) string {
 	return placeholderPattern.ReplaceAllStringFunc(value, func(placeholder string) string {
-		replacement, _ := caddy.NewReplacer().GetString(strings.Trim(placeholder, "{}"))
+		key := strings.Trim(placeholder, "{}")
+		if path, ok := strings.CutPrefix(key, "file."); ok {
+			*c.files = append(*c.files, path)
+		}
+		replacement, _ := caddy.NewReplacer().GetString(key)
 		replacement = strings.TrimRight(strings.TrimPrefix(replacement, "\uFEFF"), "\r\n")
 		if replacement == "" {
 			c.check(option, fmt.Errorf("%s %w", placeholder, errUnsetValue))

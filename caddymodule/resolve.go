@@ -20,6 +20,8 @@ type resolved struct {
 	settings   *gateway.Settings
 	instance   string
 	signingKey string
+	// files are those that the configuration takes values from.
+	files []string
 }
 
 // resolve returns a *configError for the first mistake.
@@ -64,6 +66,7 @@ func (config *Config) resolve(adminPorts []int) (*resolved, error) {
 	}
 	settings.Webhook = config.Webhook.resolve(c.in("webhook"), keys)
 	config.resolveIdentity(c, settings)
+	result.files = *c.files
 	return result, c.err()
 }
 

@@ -24,11 +24,13 @@ RUN set -eu; \
     rm -rf /var/lib/apt/lists/* /var/log/apt /var/log/*.log /var/cache/debconf/*-old
 
 # A new volume copies the mode of /computer, which lets any configured user
-# write there. The root is read-only, so pip and npm install into the home.
+# write there. The root is read-only, so pip and npm install into the home. Without a
+# writable /var/lib/xkb, Xvnc would compile its keymap in the shell's /tmp.
 RUN set -eu; \
     useradd --uid 1000 --user-group --no-create-home --home-dir /computer/home --shell /bin/bash computer; \
     install -d -o 1000 -g 1000 -m 0777 /computer /computer/workspace; \
     install -d -m 1777 /run/computer; \
+    rm -rf /var/lib/xkb; ln -s /run/computer /var/lib/xkb; \
     printf '[global]\nbreak-system-packages = true\ndisable-pip-version-check = true\n' > /etc/pip.conf; \
     printf 'prefix=${HOME}/.local\nupdate-notifier=false\n' > /etc/npmrc; \
     printf 'PATH="$HOME/.local/bin:$PATH"\n' > /etc/profile.d/computer.sh; \

@@ -14,6 +14,7 @@ import (
 
 	"github.com/caddy-computers/caddy-computers/backends/internal/workerconfig"
 	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/internal/hostpath"
 )
 
 const (
@@ -105,6 +106,11 @@ func (c Config) Validate() error {
 	}
 	if c.DataDir != "" && !filepath.IsAbs(c.DataDir) {
 		return fmt.Errorf("data_dir %q is relative; give an absolute path", c.DataDir)
+	}
+	for _, extra := range c.Mounts {
+		if c.DataDir != "" && !extra.isVolume() && hostpath.Overlap(extra.Source, c.DataDir) {
+			return fmt.Errorf("mount %q overlaps data_dir, and would show every user's logins; name a folder apart from it", extra.Source)
+		}
 	}
 	if c.User != "" {
 		if _, err := parseUser(c.User); err != nil {

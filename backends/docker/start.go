@@ -48,6 +48,9 @@ func retry(ctx context.Context, attempt func() error) error {
 // Start implements [backends.Backend]. The container's name settles races: the
 // engine lets one gateway create it, and everything else goes by its id.
 func (b *Backend) Start(ctx context.Context, spec backends.Spec) (*backends.Worker, error) {
+	if err := spec.CheckApartFrom(b.config.DataDir); err != nil {
+		return nil, err
+	}
 	engine, err := b.engine()
 	if err != nil {
 		return nil, &backends.StartError{Summary: summaryNoEngine, Cause: err}

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/caddy-computers/caddy-computers/backends"
+	"github.com/caddy-computers/caddy-computers/internal/hostpath"
 )
 
 // Config is the backend's configuration.
@@ -61,7 +62,7 @@ func New(config Config) (*Backend, error) {
 		if !filepath.IsAbs(path) {
 			return nil, fmt.Errorf("read_only %q is relative; write an absolute path", path)
 		}
-		if within(path, config.DataDir) || within(config.DataDir, path) {
+		if hostpath.Overlap(path, config.DataDir) {
 			return nil, fmt.Errorf("read_only %q overlaps data_dir, and would show every user's logins; name a folder apart from it", path)
 		}
 	}
@@ -71,11 +72,6 @@ func New(config Config) (*Backend, error) {
 		}
 	}
 	return &Backend{config: config}, nil
-}
-
-func within(folder, path string) bool {
-	relative, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(relative)
 }
 
 // Revision covers the configuration and the agent's executable.

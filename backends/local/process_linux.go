@@ -51,6 +51,7 @@ func (b *Backend) Start(ctx context.Context, spec backends.Spec) (*backends.Work
 		return nil, err
 	}
 	running.Store(b.folder(spec.Name), p)
+	go b.recordWhileRunning(spec.Identity, p)
 	go func() {
 		_ = p.bwrap.Wait() // the log says more than the status
 		if p.agent != nil {
@@ -61,6 +62,18 @@ func (b *Backend) Start(ctx context.Context, spec backends.Spec) (*backends.Work
 		close(p.exited)
 	}()
 	return &backends.Worker{Stream: &stream{Conn: conn, process: p}, Transport: backends.Inherited, Revision: spec.Revision}, nil
+}
+
+// recordWhileRunning keeps the time of last use fresh, for a gateway that is killed.
+func (b *Backend) recordWhileRunning(id backends.Identity, p *process) {
+	for ticks := time.Tick(time.Minute); ; {
+		select {
+		case <-p.exited:
+			return
+		case now := <-ticks:
+			_ = os.Chtimes(filepath.Join(b.folder(id.Name), identityFile), now, now)
+		}
+	}
 }
 
 func (b *Backend) prepareStorage(id backends.Identity, account *syscall.Credential) error {

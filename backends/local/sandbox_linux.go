@@ -16,6 +16,7 @@ import (
 
 	"github.com/caddy-computers/caddy-computers/backends"
 	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/internal/hostpath"
 )
 
 const (
@@ -93,17 +94,16 @@ func (b *Backend) sandboxFor(spec backends.Spec) (*sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Storage under a folder that workers see would show them each other's.
-	if slices.ContainsFunc(programFolders, func(folder string) bool { return within(folder, b.config.DataDir) }) {
-		s.args = append(s.args, "--tmpfs", b.config.DataDir)
+	if slices.ContainsFunc(programFolders, func(folder string) bool { return hostpath.Contains(folder, b.config.DataDir) }) {
+		return nil, &backends.StartError{Summary: "data_dir lies among the programs that every worker sees; move it, for instance to /var/lib/computers"}
 	}
 	s.binds = []bind{
 		{source: agent, target: sandboxAgent},
 		{source: filepath.Join(b.folder(spec.Name), storageFolder), target: contract.StorageDir, writable: true},
 	}
 	if spec.HostWorkspace != "" {
-		if within(spec.HostWorkspace, b.config.DataDir) {
-			return nil, &backends.StartError{Summary: "the agent's workspace folder contains data_dir, with every user's logins; move one of them"}
+		if err := spec.CheckApartFrom(b.config.DataDir); err != nil {
+			return nil, err
 		}
 		s.binds = append(s.binds, bind{source: spec.HostWorkspace, target: contract.WorkspaceDir, writable: true, asOwner: true})
 	}

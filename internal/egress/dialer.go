@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/caddy-computers/caddy-computers/internal/contract"
@@ -75,6 +76,17 @@ func (d *Dialer) Dial(ctx context.Context, policy contract.EgressPolicy, host st
 		return d.dialFirst(ctx, destination, addrs, port)
 	}
 	return d.dialThrough(ctx, rules.proxy, destination)
+}
+
+// Allows reports whether Dial would go as far as connecting.
+func (d *Dialer) Allows(ctx context.Context, policy contract.EgressPolicy, host string, port int) bool {
+	var reached atomic.Bool
+	probe := Dialer{Resolve: d.Resolve, OwnAddrs: d.OwnAddrs, DialContext: func(context.Context, string, string) (net.Conn, error) {
+		reached.Store(true)
+		return nil, net.ErrClosed
+	}}
+	_, _ = probe.Dial(ctx, policy, host, port)
+	return reached.Load()
 }
 
 // resolve returns at least one address. Go's resolver shares concurrent lookups of one name.

@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"errors"
+	"net/http"
 	"time"
 
 	"github.com/caddy-computers/caddy-computers/authz"
@@ -12,6 +13,8 @@ const (
 	recheckInterval = 15 * time.Second
 	// outageGrace is how long something stays open while its check cannot be answered.
 	outageGrace = 60 * time.Second
+	// exitGrace is for last words, such as a close frame.
+	exitGrace = time.Second
 )
 
 // guard returns a context for something long-lived that settings allowed. It
@@ -57,4 +60,27 @@ func checkWhileInForce(ctx context.Context, settings *Settings, check func(conte
 	defer cancel()
 	defer context.AfterFunc(settings.inForce, cancel)()
 	return check(ctx, settings)
+}
+
+// unblockAtExit keeps a client that has stopped reading or writing from holding
+// up the exit. The returned function must run before the handler returns.
+func (g *Gateway) unblockAtExit(w http.ResponseWriter) (done func()) {
+	finished, ended := make(chan struct{}), make(chan struct{})
+	stop := context.AfterFunc(g.serving, func() {
+		defer close(ended)
+		// Again and again, since Caddy renews the deadlines at each operation.
+		for controller := http.NewResponseController(w); ; {
+			select {
+			case <-finished:
+				return
+			case <-time.After(exitGrace):
+				_, _ = controller.SetReadDeadline(time.Now()), controller.SetWriteDeadline(time.Now())
+			}
+		}
+	})
+	return func() {
+		if close(finished); !stop() {
+			<-ended
+		}
+	}
 }

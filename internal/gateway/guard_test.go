@@ -70,6 +70,7 @@ func TestOnlyFailedSignInsAreLimited(t *testing.T) {
 			{"192.0.2.1", nil, 100},
 			{"192.0.2.1", authz.ErrBadToken, failureBurst},
 			{"192.0.2.2", nil, 100},
+			{"192.0.2.3", authz.ErrNotInRoom, failureBurst},
 			{"2001:db8::1", authz.ErrDenied, failureBurst},
 			{"2001:db8::2", authz.ErrDenied, 0},
 		} {

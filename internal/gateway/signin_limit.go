@@ -62,7 +62,7 @@ func (l *signInLimiter) attempt(ctx context.Context, ip string, signIn func() er
 	}
 	err := signIn()
 	// Hanging up before the answer must not make an attempt free.
-	if errors.Is(err, authz.ErrBadToken) || errors.Is(err, authz.ErrDenied) || ctx.Err() != nil {
+	if errors.Is(err, authz.ErrBadToken) || errors.Is(err, authz.ErrDenied) || errors.Is(err, authz.ErrNotInRoom) || ctx.Err() != nil {
 		l.charge(client)
 	}
 	return err

@@ -2,15 +2,12 @@ package gateway
 
 import (
 	"context"
-	"errors"
-	"net"
 
 	"go.uber.org/zap"
 	"golang.org/x/time/rate"
 
 	"github.com/caddy-computers/caddy-computers/backends"
 	"github.com/caddy-computers/caddy-computers/internal/contract"
-	"github.com/caddy-computers/caddy-computers/internal/egress"
 	"github.com/caddy-computers/caddy-computers/internal/fleet"
 	"github.com/caddy-computers/caddy-computers/internal/link"
 )
@@ -43,13 +40,7 @@ func askRunning[Request, Result any](ctx context.Context, g *Gateway, id backend
 
 // offerToWorker registers all that a worker can ask of the gateway.
 func (g *Gateway) offerToWorker(mux *link.Mux, id backends.Identity) {
-	contract.DialOut.HandleStream(mux, func(ctx context.Context, to contract.Destination) (link.None, func(net.Conn), error) {
-		outside, err := g.dialFor(ctx, id, to)
-		return link.None{}, func(worker net.Conn) {
-			defer context.AfterFunc(ctx, func() { outside.Close() })()
-			egress.Splice(worker, outside)
-		}, err
-	})
+	g.offerEgress(mux, id)
 	allowance := rate.NewLimiter(eventsPerSecond, eventBurst)
 	announcements := rate.NewLimiter(announcementsPerSecond, announcementBurst)
 	contract.Notify.Handle(mux, func(_ context.Context, event contract.Event) (link.None, error) {
@@ -62,19 +53,6 @@ func (g *Gateway) offerToWorker(mux *link.Mux, id backends.Identity) {
 		}
 		return link.None{}, nil
 	})
-}
-
-func (g *Gateway) dialFor(ctx context.Context, id backends.Identity, to contract.Destination) (net.Conn, error) {
-	agent := g.Settings().Agent(id.Agent)
-	if agent == nil {
-		return nil, fleet.ErrUnknownAgent
-	}
-	conn, err := g.dialer.Dial(ctx, agent.Policy.Egress, to.Host, to.Port)
-	if refused, ok := errors.AsType[*egress.Refusal](err); ok {
-		g.metrics.refusals.WithLabelValues("egress_" + refused.Rule).Inc()
-		return nil, &link.Error{Code: contract.RefusalPrefix + refused.Rule, Message: refused.Message}
-	}
-	return conn, err
 }
 
 func (g *Gateway) onEvent(id backends.Identity, event contract.Event) {

@@ -3,7 +3,6 @@
 package harness
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/caddy-computers/caddy-computers/internal/dockertest"
 	"github.com/caddy-computers/caddy-computers/internal/testenv"
 )
 
@@ -52,7 +52,7 @@ func Local(t testing.TB) Backend {
 
 // Docker returns the Docker backend, with an image of this checkout's agent.
 func Docker(t testing.TB) Backend {
-	image := WorkerImage(t)
+	image := dockertest.WorkerImage(t)
 	return Backend{
 		Block:    func(more string) string { return fmt.Sprintf("backend docker {\nimage %s\n%s\n}", image, more) },
 		Outlives: true,
@@ -68,27 +68,6 @@ func Docker(t testing.TB) Backend {
 		Kill: func(computer string) error { return exec.Command("docker", "kill", computer).Run() },
 	}
 }
-
-// WorkerImage returns COMPUTERS_TEST_IMAGE, or else builds an image for this checkout.
-func WorkerImage(t testing.TB) string {
-	t.Helper()
-	if output, err := exec.Command(testenv.Program(t, "docker"), "version").CombinedOutput(); err != nil {
-		testenv.Missing(t, "no Docker engine answers: %s", output)
-	}
-	image, err := buildImage()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return image
-}
-
-var buildImage = sync.OnceValues(func() (string, error) {
-	if image := os.Getenv("COMPUTERS_TEST_IMAGE"); image != "" {
-		return image, nil
-	}
-	image := fmt.Sprintf("computer-worker:test-%.4x", sha256.Sum256([]byte(testenv.RepoRoot())))
-	return image, inCheckout("scripts/image.sh", "worker", image)
-})
 
 // BinDir returns COMPUTERS_TEST_BIN, or else a folder into which it builds caddy and computer-agent.
 func BinDir(t testing.TB) string {

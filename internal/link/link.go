@@ -15,8 +15,8 @@ import (
 	"github.com/libp2p/go-yamux/v5"
 )
 
-// maxPeerStreams bounds the requests and connections that the other end has open.
-const maxPeerStreams = 1024
+// MaxPeerStreams bounds the requests and connections that the other end has open.
+const MaxPeerStreams = 1024
 
 // Link is an authenticated connection to the other end.
 type Link struct {
@@ -27,7 +27,7 @@ func multiplex(conn net.Conn, gateway bool) (*Link, error) {
 	config := yamux.DefaultConfig()
 	config.LogOutput = io.Discard
 	config.ReadBufSize = 32 << 10
-	config.MaxIncomingStreams = maxPeerStreams
+	config.MaxIncomingStreams = MaxPeerStreams
 	// A fixed window is what a stalled reader can make us hold.
 	config.MaxStreamWindowSize = config.InitialStreamWindowSize
 	config.KeepAliveInterval = 15 * time.Second
@@ -56,12 +56,22 @@ func (l *Link) Close() { _ = l.session.Close() }
 func (l *Link) Serve(mux *Mux) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
+	// yamux frees a stream's place when it is reset, but its handler may run on.
+	handlers := make(chan struct{}, MaxPeerStreams)
 	for {
 		stream, err := l.session.AcceptStream()
 		if err != nil {
 			return
 		}
-		go mux.serve(ctx, stream)
+		select {
+		case handlers <- struct{}{}:
+			go func() {
+				defer func() { <-handlers }()
+				mux.serve(ctx, stream)
+			}()
+		default:
+			_ = stream.Reset()
+		}
 	}
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/coder/websocket"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/caddy-computers/caddy-computers/internal/dockertest"
 	"github.com/caddy-computers/caddy-computers/internal/harness"
 	"github.com/caddy-computers/caddy-computers/workerimage/rfb/rfbtest"
 )
@@ -240,7 +241,7 @@ func BenchmarkIdle(b *testing.B) {
 	t.note("memory, shared pages divided", "", memory...)
 	t.note("processor", "", cpu...)
 	if i := slices.IndexFunc(ours, func(c contender) bool { return c.name == "docker" }); i >= 0 {
-		size, _ := exec.Command("docker", "image", "ls", "--format", "{{.Size}}", harness.WorkerImage(b)).Output()
+		size, _ := exec.Command("docker", "image", "ls", "--format", "{{.Size}}", dockertest.WorkerImage(b)).Output()
 		cells := make([]string, len(ours))
 		cells[i] = strings.TrimSpace(string(size))
 		t.note("image", "", cells...)

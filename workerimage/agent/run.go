@@ -130,6 +130,10 @@ func becomePrivate() error {
 	if err := hideMemory(); err != nil {
 		return err
 	}
+	// A core dump would put typed passwords on disk.
+	if err := unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{}); err != nil {
+		return err
+	}
 	home := filepath.Join(contract.RuntimeDir, "agent")
 	if err := os.MkdirAll(home, 0o700); err != nil {
 		return fmt.Errorf("the worker needs a writable %s: %w", contract.RuntimeDir, err)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"sync"
 
 	"github.com/caddy-computers/caddy-computers/internal/contract"
@@ -39,14 +38,14 @@ func (s *screen) swap(next *display.Display) (previous *display.Display) {
 func (s *screen) ensure(ctx context.Context) (*display.Display, error) {
 	s.starting.Lock()
 	defer s.starting.Unlock()
+	restoreModes()
 	if running := s.current(); running != nil {
 		return running, nil
 	}
-	dir := filepath.Join(contract.RuntimeDir, "screen")
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := os.MkdirAll(screenDir, 0o700); err != nil {
 		return nil, err
 	}
-	started, err := display.Start(ctx, display.Options{Dir: dir, Width: contract.ScreenWidth, Height: contract.ScreenHeight})
+	started, err := display.Start(ctx, display.Options{Dir: screenDir, Width: contract.ScreenWidth, Height: contract.ScreenHeight})
 	if err != nil {
 		return nil, fmt.Errorf("starting the display: %w", err)
 	}

@@ -24,6 +24,7 @@ const Format = 1
 // checks its format and creates what is missing. It waits, until ctx ends, for
 // an earlier worker to let go.
 func Open(ctx context.Context, dir string) (release func(), err error) {
+	_ = RestoreModes(dir) // what it cannot mend fails below, with a better message
 	lock, err := os.OpenFile(filepath.Join(dir, "lock"), os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
 		return nil, fmt.Errorf("the computer's storage is not writable by user %d: %w", os.Getuid(), err)
@@ -36,6 +37,26 @@ func Open(ctx context.Context, dir string) (release func(), err error) {
 		return nil, err
 	}
 	return func() { lock.Close() }, nil
+}
+
+// RestoreModes gives the storage's own files and folders back to their owner.
+// The shell cannot open them, but it can change their modes.
+func RestoreModes(dir string) (err error) {
+	for _, path := range []string{".", "lock", "format", contract.ProfilesDir, contract.AuditDir, contract.StagingDir} {
+		path = filepath.Join(dir, filepath.Base(path))
+		info, statErr := os.Lstat(path)
+		if statErr != nil {
+			continue
+		}
+		needed := fs.FileMode(0o600)
+		if info.IsDir() {
+			needed = 0o700
+		}
+		if mode := info.Mode().Perm(); mode&needed != needed {
+			err = errors.Join(err, os.Chmod(path, mode|needed))
+		}
+	}
+	return err
 }
 
 func acquire(ctx context.Context, lock *os.File) error {
