@@ -138,7 +138,7 @@ func TestCancellingEndsTheCommand(t *testing.T) {
 
 func TestALegacySessionIsBoundToItsCaller(t *testing.T) {
 	g := harness.Start(t, harness.Config{})
-	response, err := harness.WithHeaders("Authorization", "Bearer "+harness.APIKey, "X-Computer-User", harness.User).Get(g.URL + "/mcp/browser/sse")
+	response, err := harness.WithHeaders("Authorization", "Bearer "+harness.APIKey, "X-Computer-User", harness.User).Get(g.URL + "/mcp/agents/researcher/browser/sse")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -147,7 +147,7 @@ func TestALegacySessionIsBoundToItsCaller(t *testing.T) {
 	for lines, found := bufio.NewScanner(response.Body), false; !found && lines.Scan(); {
 		endpoint, found = strings.CutPrefix(lines.Text(), "data: ")
 	}
-	harness.Contains(t, endpoint, "/mcp/browser/message?")
+	harness.Contains(t, endpoint, "/mcp/agents/researcher/browser/message?")
 	for user, want := range map[string]int{harness.User: http.StatusAccepted, "test:two": http.StatusNotFound} {
 		harness.Request(t, http.MethodPost, g.URL+endpoint, harness.APIKey, `{"jsonrpc":"2.0","id":1,"method":"ping"}`, "X-Computer-User", user).Expect(want)
 	}

@@ -137,7 +137,7 @@ type legacySession struct {
 	connected chan struct{}
 }
 
-func (x *mcpExchange) openLegacy(w http.ResponseWriter, _ *request) error {
+func (x *mcpExchange) openLegacy(w http.ResponseWriter, r *request) error {
 	ctx, changes, stop, err := x.watchTools(x.ctx)
 	if err != nil {
 		return err
@@ -149,7 +149,7 @@ func (x *mcpExchange) openLegacy(w http.ResponseWriter, _ *request) error {
 
 	id := randomID()
 	legacy := &legacySession{computer: x.computer.Name, connected: make(chan struct{}), transport: &mcp.SSEServerTransport{
-		Endpoint: x.route + "/message?sessionid=" + id, Response: events, MaxRequestBodyBytes: maxMCPBody,
+		Endpoint: strings.TrimSuffix(r.URL.EscapedPath(), "/sse") + "/message?sessionid=" + id, Response: events, MaxRequestBodyBytes: maxMCPBody,
 	}}
 	x.gateway.legacySSE.Store(id, legacy)
 	defer x.gateway.legacySSE.Delete(id)

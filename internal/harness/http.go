@@ -53,8 +53,12 @@ func Request(t testing.TB, method, url, bearer string, body any, headers ...stri
 
 func readReply(t testing.TB, response *http.Response) Reply {
 	defer response.Body.Close()
-	body, _ := io.ReadAll(response.Body)
-	return Reply{Status: response.StatusCode, Header: response.Header, Body: string(body), t: t}
+	body, readErr := io.ReadAll(response.Body)
+	reply := Reply{Status: response.StatusCode, Header: response.Header, Body: string(body), t: t}
+	if err := checkAgainstOpenAPI(response.Request, reply); err != nil && readErr == nil {
+		t.Errorf("%s %s differs from docs/openapi.yaml: %v", response.Request.Method, response.Request.URL.Path, err)
+	}
+	return reply
 }
 
 // Expect ends the test unless the reply has this status.

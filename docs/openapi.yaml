@@ -1,0 +1,303 @@
+openapi: 3.1.0
+info:
+  title: caddy-computers
+  version: "1"
+  description: The gateway's JSON and file routes. The MCP routes follow the Model Context Protocol, and are not repeated here.
+  license: { name: Apache-2.0, identifier: Apache-2.0 }
+security: [{ session: [] }]
+paths:
+  /computers/healthz:
+    get:
+      summary: Whether the gateway serves
+      security: []
+      responses:
+        "200": { description: It does., content: { application/json: { schema: { type: object, required: [status] } } } }
+        default: &error { $ref: "#/components/responses/Error" }
+
+  /api/computers/sessions:
+    post:
+      summary: Open a viewer session with Matrix OpenID
+      security: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [openid_token, room_id, agent_user_id]
+              properties:
+                openid_token:
+                  type: object
+                  additionalProperties: false
+                  required: [access_token, token_type, matrix_server_name, expires_in]
+                  properties:
+                    access_token: { type: string, maxLength: 4096 }
+                    token_type: { const: Bearer }
+                    matrix_server_name: { type: string }
+                    expires_in: { type: number, exclusiveMinimum: 0 }
+                room_id: { type: string, pattern: "^!", maxLength: 255 }
+                agent_user_id: { type: string, pattern: "^@", maxLength: 255 }
+      responses: &opened
+        "200":
+          description: The session.
+          content: { application/json: { schema: { allOf: [{ $ref: "#/components/schemas/Status" }, { required: [session_token] }] } } }
+        default: *error
+  /api/computers/sessions/{id}:
+    parameters: [&id { name: id, in: path, required: true, schema: { type: string } }]
+    get:
+      summary: The session's status
+      responses: &status
+        "200": { description: The status., content: { application/json: { schema: { $ref: "#/components/schemas/Status" } } } }
+        default: *error
+    delete:
+      summary: End the session, and its control
+      responses: { "204": { description: It has ended. }, default: *error }
+  /api/computers/sessions/{id}/stream-ticket:
+    parameters: [*id]
+    post:
+      summary: A single-use ticket for the stream
+      responses:
+        "200":
+          description: The ticket.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [ticket, expires_at]
+                properties: { ticket: { type: string }, expires_at: { type: number } }
+        default: *error
+  /api/computers/sessions/{id}/stream:
+    parameters: [*id]
+    get:
+      summary: RFB over a WebSocket
+      security: []
+      parameters:
+        - { name: Origin, in: header, required: true, schema: { type: string } }
+        - { name: Sec-WebSocket-Protocol, in: header, required: true, schema: { type: string }, example: "binary, mindroom-ticket.TICKET" }
+        - { name: app, in: query, description: A GUI app's id instead of the browser's screen., schema: { type: string } }
+      responses: { "101": { description: The stream. }, default: *error }
+  /api/computers/sessions/{id}/control:
+    parameters: [*id]
+    post:
+      summary: Take control, hand it back, or stop the computer
+      requestBody:
+        required: true
+        content: { application/json: { schema: { type: object, required: [action], properties: { action: { enum: [take, release, stop] } } } } }
+      responses: *status
+  /api/computers/sessions/{id}/preview:
+    parameters: [*id]
+    post:
+      summary: A single-use address of a running app
+      requestBody:
+        required: true
+        content: { application/json: { schema: { type: object, required: [port], properties: { port: { type: integer } } } } }
+      responses:
+        "200": { description: The address., content: { application/json: { schema: { type: object, required: [url], properties: { url: { type: string } } } } } }
+        default: *error
+  /api/computers/sessions/{id}/files/{path}:
+    parameters: [*id, &path { name: path, in: path, required: true, description: May hold slashes. Empty or ending in one it names a folder., schema: { type: string } }]
+    get:
+      summary: Download a workspace file, or list a folder
+      responses: &downloaded
+        "200":
+          description: "The file as an attachment, or the folder's entries."
+          content:
+            application/octet-stream: {}
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [entries]
+                properties: { entries: { type: array, items: { $ref: "#/components/schemas/File" } }, truncated: { type: boolean } }
+        default: *error
+    put:
+      summary: Replace a workspace file
+      requestBody: &bytes { content: { application/octet-stream: {} } }
+      responses: &uploaded
+        "200": { description: The file., content: { application/json: { schema: { $ref: "#/components/schemas/File" } } } }
+        default: *error
+
+  /computers/api/me:
+    get:
+      summary: Who the viewer is, and which agents they may use
+      security: &viewer [{ viewer: [] }, {}]
+      responses:
+        "200":
+          description: The viewer.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [user, agents, expires_at]
+                properties: { user: { type: string }, agents: { type: array, items: { type: string } }, expires_at: { type: number } }
+        default: *error
+  /computers/api/sessions:
+    post:
+      summary: Open a viewer session without Matrix
+      security: *viewer
+      requestBody: { content: { application/json: { schema: { type: object, properties: { agent: { type: string } } } } } }
+      responses: *opened
+  /computers/api/sessions/{id}/state:
+    parameters: [*id]
+    get:
+      summary: What the panel shows; with seen, it waits up to 25 s for news
+      parameters:
+        - { name: seen, in: query, description: An earlier answer's version., schema: { type: string } }
+        - { name: after, in: query, description: The id of the last activity known., schema: { type: string } }
+      responses:
+        "200":
+          description: The state.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [version, driver, browser_open]
+                properties:
+                  version: { type: string }
+                  driver: { enum: [agent, you, other] }
+                  waiting: { enum: [you, other] }
+                  browser_open: { type: boolean }
+                  help: { type: string }
+                  scripted: { type: array, items: { type: string } }
+                  chooser: { type: object, required: [id] }
+                  activities: { type: array, items: { type: object, required: [id, time, words] } }
+                  apps: { type: array, items: { type: object, required: [id, name, running] } }
+        default: *error
+  /computers/api/sessions/{id}/control:
+    parameters: [*id]
+    post:
+      summary: As the viewer API's, with a note for the agent, and with file choosers bridged
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { type: object, required: [action], properties: { action: { enum: [take, release, decline, stop] }, note: { type: string, maxLength: 2000 } } }
+      responses: *status
+  /computers/api/sessions/{id}/reload:
+    parameters: [*id]
+    post:
+      summary: Reload the pages in which the agent ran scripts
+      responses: &done { "200": { description: Done., content: { application/json: { schema: { type: object } } } }, default: *error }
+  /computers/api/sessions/{id}/choosers/{chooser}:
+    parameters: [*id, { name: chooser, in: path, required: true, schema: { type: string } }]
+    post:
+      summary: Give files to the input that the user clicked; none cancels
+      requestBody: { required: true, content: { multipart/form-data: {} } }
+      responses: *done
+  /computers/api/sessions/{id}/artifacts/{artifact}:
+    parameters: [*id, { name: artifact, in: path, required: true, schema: { type: string } }]
+    get:
+      summary: A picture from the audit trail
+      responses: { "200": { description: The picture., content: { image/png: {}, image/jpeg: {}, image/webp: {} } }, default: *error }
+
+  /api/computers/files/{path}:
+    parameters: [*path]
+    get: { summary: "Download a workspace file, or list a folder", security: &agent [{ agent: [] }], responses: *downloaded }
+    put: { summary: Replace a workspace file, security: *agent, requestBody: *bytes, responses: *uploaded }
+  /api/computers/toolbox:
+    get:
+      summary: The toolbox's health
+      security: *agent
+      responses: &health
+        "200":
+          description: The health.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [healthy, entries, landlock]
+                properties:
+                  healthy: { type: boolean }
+                  entries: { type: array, items: { type: object, required: [name, healthy] } }
+                  landlock: { type: integer }
+                  isolationGaps: { type: array, items: { type: string } }
+        default: *error
+  /api/computers/toolbox/{namespace}:
+    parameters: [&namespace { name: namespace, in: path, required: true, schema: { type: string } }]
+    put:
+      summary: Add an MCP server
+      security: *agent
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                command: { type: string }
+                args: { type: array, items: { type: string } }
+                env: { type: object, additionalProperties: { type: string } }
+                cwd: { type: string }
+                url: { type: string }
+                headers: { type: object, additionalProperties: { type: string } }
+                deferred: { type: boolean }
+      responses: *health
+    delete: { summary: Remove an added entry, security: *agent, responses: *health }
+  /api/computers/toolbox/{namespace}/restart:
+    parameters: [*namespace]
+    post: { summary: Restart an entry, security: *agent, responses: *health }
+  /api/computers/toolbox/{namespace}/stop:
+    parameters: [*namespace]
+    post: { summary: Stop an entry, security: *agent, responses: *health }
+
+  /api/computers/fleet:
+    parameters: &selection
+      - { name: user, in: query, description: Required except to list., schema: { type: string } }
+      - { name: agent, in: query, schema: { type: string } }
+    get:
+      summary: List computers
+      security: &fleet [{ fleet: [] }]
+      responses: &computers
+        "200":
+          description: The computers concerned.
+          content:
+            application/json:
+              schema: { type: object, required: [computers], properties: { computers: { type: array, items: { $ref: "#/components/schemas/Computer" } } } }
+        default: *error
+    delete: { summary: Delete a user's computers, security: *fleet, responses: *computers }
+  /api/computers/fleet/stop:
+    parameters: *selection
+    post: { summary: Stop a user's workers, security: *fleet, responses: *computers }
+
+components:
+  securitySchemes:
+    session: { type: http, scheme: bearer, description: The session_token. }
+    viewer: { type: http, scheme: bearer, description: "A link's token or an ID token. None, if Caddy has authenticated the user." }
+    agent: { type: http, scheme: bearer, description: "An agent token, or an api_key with X-Computer-User." }
+    fleet: { type: http, scheme: bearer, description: The fleet_key. }
+  responses:
+    Error:
+      description: A refusal or a failure.
+      content:
+        application/json:
+          schema: { type: object, additionalProperties: false, required: [detail], properties: { detail: { type: string, minLength: 1 } } }
+  schemas:
+    Status:
+      type: object
+      additionalProperties: false
+      required: [session_id, state, mode, expires_at]
+      properties:
+        session_id: { type: string }
+        state: { enum: [ready, stopped] }
+        mode: { enum: [view, control] }
+        expires_at: { type: number, description: Unix seconds. }
+        session_token: { type: string }
+    File:
+      type: object
+      additionalProperties: false
+      required: [name, size]
+      properties: { name: { type: string }, size: { type: integer }, folder: { type: boolean }, modified: { type: string, format: date-time } }
+    Computer:
+      type: object
+      additionalProperties: false
+      required: [name, instance, user, agent]
+      properties:
+        name: { type: string }
+        instance: { type: string }
+        user: { type: string }
+        agent: { type: string }
+        running: { type: boolean }
+        last_used: { type: string, format: date-time }
