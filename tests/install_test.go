@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -29,6 +30,12 @@ func mustRun(t *testing.T, dir string, env []string, name string, args ...string
 	return string(output)
 }
 
+// offline makes Go take modules only from its cache, which `make build` has filled.
+func offline(t *testing.T) []string {
+	cache := strings.TrimSpace(mustRun(t, ".", nil, "go", "env", "GOMODCACHE"))
+	return []string{"GOPROXY=file://" + cache + "/cache/download", "GOSUMDB=off"}
+}
+
 // runsTheMainJob has an agent open a page, and a user sign in on it, with the programs in bin.
 func runsTheMainJob(t *testing.T, bin string) {
 	g := harness.Start(t, harness.Config{Bin: bin})
@@ -43,7 +50,7 @@ func runsTheMainJob(t *testing.T, bin string) {
 
 func TestAnArchiveRunsTheMainJob(t *testing.T) {
 	dist, name := t.TempDir(), "caddy-computers-linux-"+runtime.GOARCH
-	mustRun(t, testenv.RepoRoot(), nil, "make", "dist", "ARCHES="+runtime.GOARCH, "DIST="+dist)
+	mustRun(t, testenv.RepoRoot(), offline(t), "make", "dist", "ARCHES="+runtime.GOARCH, "DIST="+dist)
 	mustRun(t, dist, nil, "tar", "-xzf", name+".tar.gz")
 	runsTheMainJob(t, filepath.Join(dist, name))
 }
@@ -55,10 +62,10 @@ func TestStockXcaddyBuildsItFromAGitURL(t *testing.T) {
 	commit := strings.TrimSpace(mustRun(t, testenv.RepoRoot(), nil, "git", "rev-parse", "HEAD"))
 	mustRun(t, dir, nil, "git", "init", "-q", "--bare", "--initial-branch=main", "origin")
 	mustRun(t, filepath.Join(dir, "origin"), nil, "git", "fetch", "-q", "--update-shallow", testenv.RepoRoot(), "HEAD:refs/heads/main")
-	env := []string{
-		"GOPRIVATE=" + module, "GOBIN=" + dir, "CGO_ENABLED=0", "GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1",
-		"GIT_CONFIG_KEY_0=url.file://" + dir + "/origin.insteadOf", "GIT_CONFIG_VALUE_0=https://" + module,
-	}
+	env := append(offline(t),
+		"GOPRIVATE="+module, "GOBIN="+dir, "CGO_ENABLED=0", "GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1",
+		"GIT_CONFIG_KEY_0=url.file://"+dir+"/origin.insteadOf", "GIT_CONFIG_VALUE_0=https://"+module,
+	)
 	caddyVersion := strings.TrimSpace(mustRun(t, ".", nil, "go", "list", "-m", "-f", "{{.Version}}", "github.com/caddyserver/caddy/v2"))
 	mustRun(t, dir, env, testenv.Program(t, "xcaddy"), "build", caddyVersion, "--with", module+"@"+commit)
 	mustRun(t, dir, env, "go", "install", "-trimpath", module+"/workerimage/cmd/computer-agent@"+commit)
@@ -74,7 +81,7 @@ func TestMakeRunPrintsWhatWorksAndKeepsIt(t *testing.T) {
 		}
 		defer output.Close()
 		cmd := exec.Command("make", "run", fmt.Sprint("PORT=", port), "BACKEND=local")
-		cmd.Dir, cmd.Env = testenv.RepoRoot(), append(os.Environ(), "XDG_DATA_HOME="+state)
+		cmd.Dir, cmd.Env = testenv.RepoRoot(), slices.Concat(os.Environ(), offline(t), []string{"XDG_DATA_HOME=" + state})
 		cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = output, output, &syscall.SysProcAttr{Setpgid: true}
 		if err := cmd.Start(); err != nil {
 			t.Fatal(err)

@@ -68,6 +68,7 @@ func (a *agent) dispatch(ctx context.Context, policy *contract.Policy, record *a
 
 // inTurn runs an action that needs the lease, or says why it cannot.
 func (a *agent) inTurn(ctx context.Context, action func(yield <-chan struct{}) *mcp.CallToolResult) (result *mcp.CallToolResult) {
+	restoreModes()
 	if err := a.desk.Act(ctx, func(yield <-chan struct{}) { result = action(yield) }); err != nil {
 		return contract.ErrorResult("Not done: " + err.Error() + ".")
 	}
