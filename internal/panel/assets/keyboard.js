@@ -61,7 +61,10 @@ export class Keyboard {
     field.addEventListener("input", event => this.edited(/** @type {InputEvent} */ (event).isComposing));
     field.addEventListener("compositionend", () => this.edited(false));
     field.addEventListener("focus", () => this.reset());
-    field.addEventListener("blur", () => this.reset());
+    field.addEventListener("blur", () => {
+      this.reset();
+      this.updateField();
+    });
     // What is typed here is not for the embedding page's shortcuts or composer.
     for (const type of ["keydown", "keyup", "keypress", "beforeinput", "input", "paste", "compositionstart", "compositionupdate", "compositionend"]) {
       field.addEventListener(type, event => event.stopPropagation());
@@ -71,6 +74,11 @@ export class Keyboard {
   reset() {
     this.hold([]);
     this.empty();
+  }
+
+  /** If control ends in mid-word, the field keeps the focus, so that the rest of a password lands nowhere else. */
+  updateField() {
+    this.field.disabled = !this.screen.input && /** @type {ShadowRoot} */ (this.field.getRootNode()).activeElement !== this.field;
   }
 
   empty() {
@@ -115,7 +123,7 @@ export class Keyboard {
 
   /** @param {KeyboardEvent} event */
   keyDown(event) {
-    if (event.isComposing || event.keyCode === 229 || ["Dead", "Unidentified", "Process", ...MODIFIERS].includes(event.key)) return;
+    if (!this.screen.input || event.isComposing || event.keyCode === 229 || ["Dead", "Unidentified", "Process", ...MODIFIERS].includes(event.key)) return;
     if (event.key === "Escape" && event.shiftKey) {
       event.preventDefault();
       return this.screen.host.leave();

@@ -137,7 +137,7 @@ export class Screen {
     if (allowed === this.input) return;
     this.keyboard.reset();
     this.input = allowed;
-    this.keyboard.field.disabled = !allowed;
+    this.keyboard.updateField();
     if (this.rfb) this.rfb.viewOnly = !allowed;
     // On a phone, a screen that fits is too small to aim at.
     this.setZoom(allowed && this.fitScale() < 0.45 ? this.fillZoom() : 1);

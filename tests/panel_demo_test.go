@@ -1,0 +1,71 @@
+package tests
+
+import (
+	"bufio"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/caddy-computers/caddy-computers/internal/harness"
+)
+
+// startDemo runs examples/chat until the test ends, and returns its address.
+func startDemo(t *testing.T) string {
+	harness.Local(t)
+	program := filepath.Join(t.TempDir(), "chat")
+	if output, err := exec.Command("go", "build", "-o", program, "../examples/chat").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	demo := exec.Command(program, "-port", "0", "-caddy", filepath.Join(harness.BinDir(t), "caddy"))
+	demo.Stderr = t.Output()
+	output, err := demo.StdoutPipe()
+	if err == nil {
+		err = demo.Start()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		_ = demo.Process.Signal(os.Interrupt)
+		if err := demo.Wait(); err != nil {
+			t.Errorf("the demo ended badly: %v", err)
+		}
+	})
+	line, err := bufio.NewReader(output).ReadString('\n')
+	if err != nil {
+		t.Fatal(err)
+	}
+	return regexp.MustCompile(`http://\S+`).FindString(line)
+}
+
+func TestPanelDemo(t *testing.T) {
+	for name, device := range map[string]panelDevice{"desktop": {1480, 720, false, onDesktop.platform}, "phone": onPhone} {
+		t.Run(name, func(t *testing.T) {
+			u := openPanel(t, harness.UserBrowser(t), device, startDemo(t))
+			u.awaitStatus("watching")
+			u.MustEval(`() => document.querySelector("form").requestSubmit()`)
+			u.see("Please sign in to Paper & Pine")
+			u.until("the timeline has a picture", `() => inPanel(".timeline img").some(image => image.naturalWidth > 0)`)
+			u.picture("demo-" + name + "-asking")
+
+			u.takeControl()
+			if device.touch {
+				u.press("Keyboard")
+			}
+			u.typeKeys("demo")
+			u.picture("demo-" + name + "-driving")
+			u.key("Enter", "Enter", 0)
+			u.until("the shop shows the invoices", `() => {
+  const [canvas] = inPanel("canvas");
+  return canvas.getContext("2d").getImageData(190, 330, 1, 1).data[2] > 245;
+}`)
+			u.press("Resume agent")
+			u.until("the agent has finished", `() => messages.innerText.includes("INV-1042, for €84.00") && messages.innerText.includes("You handed")`)
+			u.picture("demo-" + name + "-done")
+			u.press("Close")
+			u.until("the app has hidden the panel", `() => document.querySelector("computer-panel").hidden`)
+		})
+	}
+}

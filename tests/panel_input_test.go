@@ -1,0 +1,230 @@
+package tests
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/go-rod/rod/lib/proto"
+
+	"github.com/caddy-computers/caddy-computers/internal/harness"
+)
+
+// formUser opens the form, and a panel on it whose page may use the clipboard.
+func formUser(t *testing.T, device panelDevice) (*harness.Gateway, *harness.Agent, *panelUser) {
+	g := harness.Start(t, harness.Config{})
+	agent, browser := g.Agent(harness.User), harness.UserBrowser(t)
+	openForm(t, agent)
+	permissions := []proto.BrowserPermissionType{proto.BrowserPermissionTypeClipboardReadWrite, proto.BrowserPermissionTypeClipboardSanitizedWrite}
+	if err := (proto.BrowserGrantPermissions{Permissions: permissions}).Call(browser); err != nil {
+		t.Fatal(err)
+	}
+	u := openPanel(t, browser, device, g.Link(harness.User))
+	u.awaitStatus("watching")
+	return g, agent, u
+}
+
+func (u *panelUser) setClipboard(text string) {
+	u.MustEval(`text => navigator.clipboard.writeText(text)`, text)
+}
+
+func (u *panelUser) awaitClipboard(text string) {
+	u.t.Helper()
+	u.until("the user's clipboard holds "+text, `async text => await navigator.clipboard.readText() === text`, text)
+}
+
+func TestPanelKeyboardAndClipboard(t *testing.T) {
+	_, agent, u := formUser(t, onDesktop)
+	replaceWith := func(want string, enter func()) {
+		t.Helper()
+		u.key("a", "KeyA", withControl)
+		enter()
+		awaitForm(t, agent, "text", want)
+	}
+	paste := func() { u.key("v", "KeyV", withControl, "paste") }
+
+	// Neither a watcher's paste nor the agent's copy crosses.
+	u.setClipboard("the watcher's")
+	agent.Call("browser_type", harness.Args{"target": "textarea", "text": "the agent's"})
+	agent.Call("browser_press_key", harness.Args{"key": "Control+a"})
+	u.clickAt(u.find(formText))
+	paste()
+	agent.Call("browser_press_key", harness.Args{"key": "Control+c"})
+	u.takeControl()
+	u.clickAt(u.find(formText))
+	u.key("End", "End", withControl)
+	u.typeKeys("!")
+	awaitForm(t, agent, "text", "the agent's!")
+	u.awaitClipboard("the watcher's")
+
+	const unicode = "测试 € 😀\nsecond\nthird"
+	u.setClipboard(unicode)
+	replaceWith(unicode, paste)
+	u.setClipboard("other")
+	u.key("a", "KeyA", withControl)
+	u.key("c", "KeyC", withControl)
+	u.awaitClipboard(unicode)
+
+	u.setClipboard(strings.Repeat("0123456789 é\n", 5000))
+	u.key("a", "KeyA", withControl)
+	paste()
+	awaitForm(t, agent, "length", "65000")
+	u.setClipboard(strings.Repeat("é", 256<<10+1))
+	paste()
+	u.see("the limit is 512 KiB")
+
+	// More symbols than the display has spare keycodes.
+	var symbols strings.Builder
+	for _, span := range [][2]rune{{'А', 'я'}, {'一', '一' + 99}} {
+		for symbol := span[0]; symbol <= span[1]; symbol++ {
+			symbols.WriteRune(symbol)
+		}
+	}
+	replaceWith(symbols.String(), func() { u.typeKeys(symbols.String()) })
+
+	// A German layout on Windows, which reports AltGr as Control and Alt; then Shift, and an IME.
+	replaceWith(`@€\Z/漢字`, func() {
+		u.key("@", "KeyQ", withControl|withAlt)
+		u.key("€", "KeyE", withControl|withAlt)
+		u.key(`\`, "Minus", withControl|withAlt)
+		u.key("Z", "KeyY", withShift)
+		u.key("/", "Digit7", withShift)
+		u.send(proto.InputImeSetComposition{Text: "kanji", SelectionStart: 5, SelectionEnd: 5})
+		u.MustInsertText("漢字")
+	})
+
+	// A modifier that is down when control ends is up for the next taker.
+	at := u.find(formText)
+	u.send(proto.InputDispatchKeyEvent{Type: proto.InputDispatchKeyEventTypeKeyDown, Key: "AltGraph", Code: "AltRight"})
+	for _, kind := range []proto.InputDispatchMouseEventType{proto.InputDispatchMouseEventTypeMousePressed, proto.InputDispatchMouseEventTypeMouseReleased} {
+		u.send(proto.InputDispatchMouseEvent{Type: kind, X: at.X, Y: at.Y, Button: proto.InputMouseButtonLeft, ClickCount: 1, Modifiers: withControl})
+	}
+	u.MustEval(`() => inPanel("form")[0].requestSubmit()`)
+	u.takeControl()
+	u.typeKeys("a")
+	awaitForm(t, agent, "text", `@€\Z/漢字a`)
+
+	// On a Mac, Command is Control, and Option chooses characters.
+	u.send(proto.EmulationSetUserAgentOverride{UserAgent: "Mozilla/5.0 Chrome/150.0", Platform: onMac.platform})
+	u.setClipboard("from a Mac")
+	u.key("a", "KeyA", withMeta)
+	u.key("v", "KeyV", withMeta, "paste")
+	awaitForm(t, agent, "text", "from a Mac")
+	u.key("ArrowLeft", "ArrowLeft", withMeta)
+	u.key("@", "KeyL", withAlt)
+	u.key("a", "KeyA", withMeta)
+	u.key("c", "KeyC", withMeta)
+	u.awaitClipboard("@from a Mac")
+}
+
+func TestPanelOnAPhone(t *testing.T) {
+	_, agent, u := formUser(t, onPhone)
+	u.find(formText)
+	if u.MustEval(`() => document.documentElement.scrollWidth > innerWidth || document.documentElement.scrollHeight > innerHeight`).Bool() {
+		t.Error("the page overflows")
+	}
+	u.takeControl()
+	u.expectNamedControls()
+	u.until("the screen is large enough to aim at", `() => inPanel("canvas")[0].clientWidth > 900`)
+	u.clickAt(u.find(formText))
+	awaitForm(t, agent, "focus", "text")
+
+	// A soft keyboard composes a word, corrects it, and deletes without any key event.
+	u.press("Keyboard")
+	u.send(proto.InputImeSetComposition{Text: "helo", SelectionStart: 4, SelectionEnd: 4})
+	awaitForm(t, agent, "text", "helo")
+	u.MustInsertText("hello 😀!")
+	u.MustEval(`() => document.execCommand("delete")`)
+	awaitForm(t, agent, "text", "hello 😀")
+	u.setClipboard(" 123456")
+	u.press("Paste")
+	awaitForm(t, agent, "text", "hello 😀 123456")
+
+	middle := u.find(formUpload)
+	along := func(dx, dy float64) proto.Point { return proto.Point{X: middle.X + dx, Y: middle.Y + dy} }
+	u.touch([]proto.Point{along(-120, 0), along(120, 0)}, []proto.Point{along(-60, 0), along(60, 0)}, []proto.Point{along(-20, 0), along(20, 0)})
+	u.until("a pinch has fitted the screen", `() => inPanel("canvas")[0].clientWidth <= 390`)
+	u.touch([]proto.Point{along(0, 40)}, []proto.Point{along(0, 0)}, []proto.Point{along(0, -80)})
+	awaitForm(t, agent, "scrolled", "yes")
+
+	u.press("Full screen")
+	u.until("the panel fills the screen", `() => !!document.fullscreenElement`)
+	u.press("Resume agent")
+	u.awaitStatus("watching")
+}
+
+func TestPanelUploadsAndPopups(t *testing.T) {
+	g, agent, u := formUser(t, onDesktop)
+	dir, err := os.MkdirTemp("", "chosen") // not t.TempDir, which the browser's account cannot enter
+	if err == nil {
+		t.Cleanup(func() { os.RemoveAll(dir) })
+		err = os.Chmod(dir, 0o755)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	local := func(name string, size int) string {
+		path := filepath.Join(dir, name)
+		if err := os.WriteFile(path, []byte(strings.Repeat("x", size)), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		return path
+	}
+	u.takeControl()
+
+	// The picker opens by itself only while the click is fresh, which a slow machine may miss; its button always works.
+	u.send(proto.PageSetInterceptFileChooserDialog{Enabled: true})
+	choose := func(paths ...string) {
+		u.see("The page asks for files")
+		var opened proto.PageFileChooserOpened
+		wait := u.WaitEvent(&opened)
+		u.press("Choose…")
+		wait()
+		if opened.Mode != proto.PageFileChooserOpenedModeSelectMultiple {
+			t.Errorf("the picker's mode is %s", opened.Mode)
+		}
+		u.send(proto.DOMSetFileInputFiles{BackendNodeID: opened.BackendNodeID, Files: paths})
+	}
+	u.clickAt(u.find(formUpload))
+	choose(local("large.bin", 32<<20+1))
+	u.see("large.bin is over 32 MiB")
+	u.picture("upload")
+	choose(local(`résumé "1".txt`, 3), local("largest.bin", 32<<20), local("empty.txt", 0))
+	awaitForm(t, agent, "files", fmt.Sprintf(`résumé "1".txt:3:xxx largest.bin:%d:xxxxx empty.txt:0:`, 32<<20))
+	if found := agent.Run("find /computer /tmp -name largest.bin").Stdout; found != "" {
+		t.Errorf("the shell finds the user's file: %s", found)
+	}
+
+	u.until("the request has gone", `() => !inPanel(".upload").length`)
+	u.clickAt(u.find(formUpload))
+	u.see("The page asks for files")
+	watcher := g.Viewer(harness.User)
+	harness.Lacks(t, string(panelCall(t, watcher, http.MethodGet, "state", nil).Expect(http.StatusOK).Body), "chooser")
+	refusal := panelCall(t, watcher, http.MethodPost, "choosers/any", "--b--", "Content-Type", "multipart/form-data; boundary=b").Expect(http.StatusBadRequest)
+	harness.Contains(t, refusal.Field("detail"), "Take control first")
+	u.press("Cancel")
+	awaitForm(t, agent, "files", "cancelled")
+
+	u.clickAt(u.find(formPopup))
+	u.find(popupPage)
+	u.picture("popup")
+	u.clickAt(u.find(popupPage))
+	awaitForm(t, agent, "popup", "signed in")
+
+	// The agent's own chooser works again after the hand-back.
+	u.press("Resume agent")
+	u.until("the hand-back is over", `() => inPanel("button:enabled").some(b => b.textContent === "Take control")`)
+	agent.Write("own.txt", "agent")
+	agent.Call("browser_click", harness.Args{"target": "#upload"})
+	agent.Call("browser_file_upload", harness.Args{"paths": []string{"own.txt"}})
+	awaitForm(t, agent, "files", "own.txt:6:agent")
+}
+
+// panelCall asks one of the panel's own routes of a session.
+func panelCall(t *testing.T, v *harness.Viewer, method, route string, body any, headers ...string) harness.Reply {
+	t.Helper()
+	return harness.Request(t, method, v.Base+"/computers/api/sessions/"+v.ID+"/"+route, v.Token, body, headers...)
+}
