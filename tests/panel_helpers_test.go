@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/go-rod/rod"
@@ -141,10 +140,6 @@ func (u *panelUser) see(text string) {
 	u.until("the panel shows "+text, `text => inPanel(".panel, [slot]").some(part => part.innerText.includes(text))`, text)
 }
 
-func (u *panelUser) has(selector string) bool {
-	return u.MustEval(`selector => inPanel(selector).length > 0`, selector).Bool()
-}
-
 func (u *panelUser) point(what, script string, args ...any) (at proto.Point) {
 	u.t.Helper()
 	if err := json.Unmarshal([]byte(u.until(what, script, args...)), &at); err != nil {
@@ -214,6 +209,11 @@ func (u *panelUser) takeControl() {
 	u.awaitStatus("controlling")
 }
 
+func (u *panelUser) awaitHandedBack() {
+	u.t.Helper()
+	u.until("the hand-back is over", `() => inPanel("button:enabled").some(b => b.textContent === "Take control")`)
+}
+
 // Modifiers, as CDP counts them.
 const (
 	withAlt = 1 << iota
@@ -240,16 +240,15 @@ func (u *panelUser) typeKeys(text string) {
 	}
 }
 
-var panelPictures = sync.OnceValue(func() string { return os.Getenv("COMPUTERS_TEST_PICTURES") })
-
 // picture saves screenshots, light and dark, into the folder COMPUTERS_TEST_PICTURES, if that is set.
 func (u *panelUser) picture(name string) {
-	if panelPictures() == "" {
+	folder := os.Getenv("COMPUTERS_TEST_PICTURES")
+	if folder == "" {
 		return
 	}
 	for _, scheme := range []string{"dark", "light"} {
 		u.send(proto.EmulationSetEmulatedMedia{Features: []*proto.EmulationMediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
-		u.MustScreenshot(filepath.Join(panelPictures(), name+"-"+scheme+".png"))
+		u.MustScreenshot(filepath.Join(folder, name+"-"+scheme+".png"))
 	}
 }
 

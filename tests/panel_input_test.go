@@ -202,7 +202,7 @@ func TestPanelUploadsAndPopups(t *testing.T) {
 	u.clickAt(u.find(formUpload))
 	u.see("The page asks for files")
 	watcher := g.Viewer(harness.User)
-	harness.Lacks(t, string(panelCall(t, watcher, http.MethodGet, "state", nil).Expect(http.StatusOK).Body), "chooser")
+	harness.Lacks(t, panelCall(t, watcher, http.MethodGet, "state", nil).Expect(http.StatusOK).Body, "chooser")
 	refusal := panelCall(t, watcher, http.MethodPost, "choosers/any", "--b--", "Content-Type", "multipart/form-data; boundary=b").Expect(http.StatusBadRequest)
 	harness.Contains(t, refusal.Field("detail"), "Take control first")
 	u.press("Cancel")
@@ -216,7 +216,7 @@ func TestPanelUploadsAndPopups(t *testing.T) {
 
 	// The agent's own chooser works again after the hand-back.
 	u.press("Resume agent")
-	u.until("the hand-back is over", `() => inPanel("button:enabled").some(b => b.textContent === "Take control")`)
+	u.awaitHandedBack()
 	agent.Write("own.txt", "agent")
 	agent.Call("browser_click", harness.Args{"target": "#upload"})
 	agent.Call("browser_file_upload", harness.Args{"paths": []string{"own.txt"}})

@@ -1,9 +1,12 @@
 package tests
 
 import (
+	"fmt"
+	"net/http"
 	"testing"
 
 	"github.com/caddy-computers/caddy-computers/internal/harness"
+	"github.com/caddy-computers/caddy-computers/internal/testenv"
 )
 
 func TestPanelHandOver(t *testing.T) {
@@ -57,7 +60,7 @@ func TestPanelHandOver(t *testing.T) {
 	u.MustInsertText("Unasked")
 	u.press("Resume agent")
 	u.awaitStatus("watching")
-	u.until("the hand-back is over", `() => inPanel("button:enabled").some(b => b.textContent === "Take control")`)
+	u.awaitHandedBack()
 	harness.Contains(t, agent.Call("browser_snapshot", nil), "The user's note: Unasked")
 	harness.Lacks(t, agent.Call("browser_snapshot", nil), "Unasked")
 
@@ -85,4 +88,105 @@ func TestPanelHandOver(t *testing.T) {
 	u.press("Sign out")
 	u.awaitStatus("signed-out")
 	other.awaitStatus("signed-out")
+}
+
+func TestPanelWaitsAndWarns(t *testing.T) {
+	g, agent, u := formUser(t, onDesktop)
+	const hook = `() => { addEventListener("input", () => report("spied", text.value)); report("spied", "nothing") }`
+	agent.Call("browser_evaluate", harness.Args{"function": hook})
+	harness.Contains(t, panelCall(t, g.Viewer(harness.User), http.MethodPost, "reload", nil).Expect(http.StatusBadRequest).Body, "Take control first")
+
+	u.press("Take control")
+	u.see("The agent ran scripts on this site")
+	u.see("http://localhost:8100")
+	u.expectNamedControls()
+	u.picture("warning")
+	u.MustEval(`() => inPanel("dialog button")[0].click()`)
+	u.awaitStatus("watching")
+	agent.Call("browser_snapshot", nil)
+
+	u.press("Take control")
+	u.press("Reload and take control")
+	u.awaitStatus("controlling")
+	// The old tab's picture may linger, so the click is repeated until the new one has it.
+	testenv.Eventually(t, "the fresh page has the focus", func() bool {
+		u.clickAt(u.find(formText))
+		return agent.Run("cat /tmp/fact-focus").Stdout == "text"
+	})
+	u.typeKeys("secret")
+	awaitForm(t, agent, "text", "secret")
+	awaitForm(t, agent, "spied", "nothing")
+	u.press("Resume agent")
+	u.awaitHandedBack()
+
+	// A take waits for the running action, and can be given up.
+	running := agent.Begin("browser_evaluate", harness.Args{"function": `async () => {
+  report("running", "yes");
+  while (!(await fetch("/finish")).ok) await new Promise(resolve => setTimeout(resolve, 50));
+}`})
+	awaitForm(t, agent, "running", "yes")
+	u.press("Take control")
+	u.press("Continue without reloading")
+	u.see("Waiting for the agent's current action")
+	u.picture("waiting")
+	u.press("Cancel")
+	u.awaitHandedBack()
+	u.press("Take control")
+	u.see("Waiting for the agent's current action")
+	agent.Shell("touch form/finish")
+	<-running
+	u.awaitStatus("controlling")
+}
+
+func TestPanelDetails(t *testing.T) {
+	g := harness.Start(t, harness.Config{Computers: fmt.Sprintf("agent writer {\napi_key %s-writer\nallow_users test:*\nbrowser off\n}", harness.APIKey)})
+	agent, browser := g.Agent(harness.User), harness.UserBrowser(t)
+	openForm(t, agent)
+	u := openPanel(t, browser, onDesktop, g.MustCommand("link", "--agent", "writer", "--user", harness.User))
+	u.awaitStatus("watching")
+	u.MustNavigate(g.Link(harness.User))
+	u.find(formText)
+
+	agent.Call("browser_type", harness.Args{"target": "textarea", "text": "private words"})
+	agent.Call("browser_take_screenshot", nil)
+	u.see(`Typed into the field "Text"`)
+	u.until("the timeline has a picture", `() => inPanel(".timeline img").some(image => image.naturalWidth > 0)`)
+	harness.Lacks(t, u.MustEval(`() => inPanel(".panel")[0].textContent`).Str(), "private words")
+	u.press("Enlarge the screenshot")
+	u.picture("enlarged")
+	u.MustEval(`() => inPanel("dialog button")[0].click()`)
+
+	const name = "<b>100% #1?.txt"
+	u.press("Files")
+	agent.Shell("mkdir out && echo content > 'out/" + name + "'")
+	u.press("Open out")
+	u.MustEval(`() => { HTMLAnchorElement.prototype.click = function () { window.saved = this.download } }`)
+	u.MustEval(`() => { const create = URL.createObjectURL; URL.createObjectURL = blob => create(window.blob = blob) }`)
+	u.press("Download " + name)
+	u.until("the file is handed to the browser", `async name => saved === name && await blob.text() === "content\n"`, name)
+	u.picture("files")
+
+	agent.Write("shop/agent-up.json", `{"applications":[{"name":"web","command":"python3 -m http.server $PORT"},{"name":"clock","kind":"gui","command":"xclock -bg '#ffff00'"}]}`)
+	g.AgentOn("/mcp/orchestration", harness.User).Call("start_workspace", nil)
+	u.press("Apps")
+	u.press("Open")
+	u.see("preview_url")
+	u.press("Dismiss")
+	u.press("Show")
+	u.find("255,255,0")
+	u.picture("app")
+	u.press("Back to the browser")
+	u.find(formText)
+
+	agent.Call("computer_request_help", harness.Args{"reason": "Pay", "wait_seconds": 0})
+	u.press("Reply instead")
+	u.press("Reply to the agent")
+	u.MustInsertText("Tomorrow")
+	u.press("Send")
+	harness.Contains(t, agent.Call("computer_request_help", harness.Args{"reason": "Pay", "wait_seconds": 600}), "note: Tomorrow")
+
+	// Each of the two links stands for its own agent.
+	u.MustEval(`() => { const [picker] = inPanel("select"); picker.value = "writer"; picker.dispatchEvent(new Event("change")) }`)
+	u.see("Nothing is open yet")
+	u.until("the other computer has no apps", `() => inPanel("[role=tab]").length === 2`)
 }

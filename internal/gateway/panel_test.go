@@ -1,0 +1,22 @@
+package gateway
+
+import (
+	"net/http/httptest"
+	"testing"
+)
+
+func TestOnlyPicturesAreServedAsArtifacts(t *testing.T) {
+	for content, want := range map[string]string{
+		"\x89PNG\r\n\x1a\n<script>":                 "image/png",
+		"\xff\xd8\xff":                              "image/jpeg",
+		"<html><script></script>":                   "",
+		`<svg xmlns="http://www.w3.org/2000/svg"/>`: "",
+		"": "",
+	} {
+		w := httptest.NewRecorder()
+		err := writePicture(w, []byte(content))
+		if got := w.Header().Get("Content-Type"); got != want || (err == nil) != (want != "") || (err != nil && w.Body.Len() > 0) {
+			t.Errorf("%q is served as %q: %v", content, got, err)
+		}
+	}
+}

@@ -1,0 +1,84 @@
+package agent
+
+import (
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func outcomeOf(request *helpRequest) outcome {
+	synctest.Wait()
+	select {
+	case <-request.done:
+		return request.outcome
+	default:
+		return ""
+	}
+}
+
+func TestHelpOutlivesADroppedConnectionForAWhile(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		help := &newHuman().help
+		request, _ := help.ask("Sign in")
+		help.taken()
+		help.controlEnded()
+		time.Sleep(returnGrace - time.Second)
+		help.taken()
+		time.Sleep(10 * returnGrace)
+		if got := outcomeOf(request); got != "" {
+			t.Fatalf("the user came back, yet: %s", got)
+		}
+		help.controlEnded()
+		time.Sleep(returnGrace)
+		if got := outcomeOf(request); got != wentAway {
+			t.Fatalf("the user stayed away, yet: %q", got)
+		}
+	})
+}
+
+func TestAnOldHandBackDoesNotAnswerANewRequest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		help := &newHuman().help
+		help.ask("First")
+		help.taken()
+		finish := help.beginHandBack("")
+		help.controlEnded()
+		help.answer(declined, "")
+		help.heard()
+		second, isNew := help.ask("Second")
+		finish()
+		time.Sleep(2 * returnGrace)
+		if got := outcomeOf(second); got != "" || !isNew {
+			t.Fatalf("outcome %q, new %v", got, isNew)
+		}
+	})
+}
+
+func TestOnlyANewReasonIsAnnounced(t *testing.T) {
+	help := &newHuman().help
+	for i, step := range []struct {
+		reason string
+		isNew  bool
+	}{{"", false}, {"Sign in", true}, {"Sign in", false}, {"", false}, {"Enter the code", true}} {
+		if _, isNew := help.ask(step.reason); isNew != step.isNew {
+			t.Errorf("step %d: new is %v", i, isNew)
+		}
+	}
+}
+
+func TestUnheardNotesAddUpWithinABound(t *testing.T) {
+	help := &newHuman().help
+	for _, note := range []string{"one", "", "two"} {
+		help.beginHandBack(note)()
+	}
+	if got := help.heard(); got != "one\ntwo" {
+		t.Errorf("heard %q", got)
+	}
+	for range 10 {
+		help.beginHandBack(strings.Repeat("é", 2000))()
+	}
+	if got := len([]rune(help.heard())); got != maxUnheardChars {
+		t.Errorf("heard %d characters", got)
+	}
+}
