@@ -192,15 +192,28 @@ func TestPanelUploadsAndPopups(t *testing.T) {
 	choose(local("large.bin", 32<<20+1))
 	u.see("large.bin is over 32 MiB")
 	u.picture("upload")
-	choose(local(`résumé "1".txt`, 3), local("largest.bin", 32<<20), local("empty.txt", 0))
-	awaitForm(t, agent, "files", fmt.Sprintf(`résumé "1".txt:3:xxx largest.bin:%d:xxxxx empty.txt:0:`, 32<<20))
+	choose(local(`a "1".txt`, 3), local("largest.bin", 32<<20), local("empty.txt", 0))
+	awaitForm(t, agent, "files", fmt.Sprintf(`a "1".txt:3:xxx largest.bin:%d:xxxxx empty.txt:0:`, 32<<20))
 	if found := agent.Run("find /computer /tmp -name largest.bin").Stdout; found != "" {
 		t.Errorf("the shell finds the user's file: %s", found)
 	}
 
-	u.until("the request has gone", `() => !inPanel(".upload").length`)
-	u.clickAt(u.find(formUpload))
-	u.see("The page asks for files")
+	askAgain := func() {
+		u.until("the request has gone", `() => !inPanel(".upload").length`)
+		u.clickAt(u.find(formUpload))
+		u.see("The page asks for files")
+	}
+	// The user's browser runs without a locale, in which it cannot open such a name from the disk.
+	askAgain()
+	u.MustEval(`() => {
+  const picker = inPanel(".upload")[0].querySelector("input"), chosen = new DataTransfer();
+  chosen.items.add(new File(["text"], "résumé 测试.txt"));
+  picker.files = chosen.files;
+  picker.dispatchEvent(new Event("change"));
+}`)
+	awaitForm(t, agent, "files", "résumé 测试.txt:4:text")
+
+	askAgain()
 	watcher := g.Viewer(harness.User)
 	harness.Lacks(t, panelCall(t, watcher, http.MethodGet, "state", nil).Expect(http.StatusOK).Body, "chooser")
 	refusal := panelCall(t, watcher, http.MethodPost, "choosers/any", "--b--", "Content-Type", "multipart/form-data; boundary=b").Expect(http.StatusBadRequest)

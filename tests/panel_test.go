@@ -172,6 +172,18 @@ func TestPanelDetails(t *testing.T) {
 	u.press("Open")
 	u.see("preview_url")
 	u.press("Dismiss")
+	g.MustReload(func(c *harness.Config) { c.Computers += fmt.Sprintf("\npreview_url http://*.localhost:%d", g.Port) })
+	u.press("Open")
+	testenv.Eventually(t, "the app is open in a tab that cannot reach the panel", func() bool {
+		pages, _ := browser.Pages()
+		tab, err := pages.FindByURL(`\.localhost`)
+		if err != nil {
+			return false
+		}
+		shown, err := tab.Eval(`() => document.body.innerText.includes("agent-up.json") && !opener`)
+		return err == nil && shown.Value.Bool() && tab.Close() == nil
+	})
+	u.MustActivate()
 	u.press("Show")
 	u.find("255,255,0")
 	u.picture("app")

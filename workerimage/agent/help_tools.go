@@ -15,6 +15,7 @@ import (
 	"github.com/caddy-computers/caddy-computers/internal/catalog"
 	"github.com/caddy-computers/caddy-computers/internal/contract"
 	"github.com/caddy-computers/caddy-computers/internal/link"
+	"github.com/caddy-computers/caddy-computers/workerimage/audit"
 )
 
 const (
@@ -89,6 +90,8 @@ func (a *agent) requestHelp(ctx context.Context, policy *contract.Policy, argume
 		return contract.ErrorResult("Error: reason is missing; say what the user should do.")
 	}
 	if isNew {
+		// The call's own record comes only when it ends.
+		a.record(audit.Event{Kind: "control", Source: audit.SourceAgent, Action: contract.EventHelpRequested, Outcome: audit.Success, Summary: "Asked for help"}, nil)
 		a.peers.announce(contract.EventHelpRequested, map[string]string{"reason": reason})
 	}
 	if !a.awaitHelp(ctx, request, wait) {

@@ -97,6 +97,11 @@ export class Session {
     };
   }
 
+  /** @param {number} port @returns {Promise<string>} an address that works once */
+  async preview(port) {
+    return (await requestJSON(`${this.viewerPath}/preview`, { token: this.token, body: { port } })).url;
+  }
+
   /** @param {string} id */
   async artifact(id) {
     return (await request(`${this.panelPath}/artifacts/${encodeURIComponent(id)}`, { token: this.token })).blob();

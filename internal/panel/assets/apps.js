@@ -35,7 +35,7 @@ export class Apps {
     if (!tab) return this.host.notices.notify("This browser blocked the new tab. Allow pop-ups for this page.");
     tab.opener = null;
     try {
-      tab.location.replace((await session.ask("preview", { body: { port } })).url);
+      tab.location.replace(await session.preview(port));
     } catch (error) {
       tab.close();
       this.host.notices.notify(messageOf(error));

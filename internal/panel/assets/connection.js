@@ -150,8 +150,7 @@ export class Connection {
     this.update({ phase: "reconnecting", control: "" });
     await this.connect();
     if (!hadControl || this.ended) return;
-    await this.refresh().catch(() => {});
-    if (this.desk.help || Date.now() - since < RETAKE_WITHIN) await this.take();
+    if (await this.hasControl() || this.desk.help || Date.now() - since < RETAKE_WITHIN) await this.take();
     else this.host.notify("The connection dropped, so the agent has control again.");
   }
 
@@ -264,9 +263,17 @@ export class Connection {
   async restartStream() {
     this.host.screen.hangUp();
     this.update({ control: "releasing" });
+    // A new stream would inherit control, until the worker has noticed that the old one ended.
+    for (let tries = 0; tries < 20 && await this.hasControl(); tries++) await sleep(250);
     await this.connect();
-    await this.refresh().catch(() => {});
+    const inherited = await this.hasControl();
     this.update({ control: "" });
+    if (inherited) await this.take();
+  }
+
+  /** Asks the worker, which is the one that knows. */
+  hasControl() {
+    return this.refresh().then(() => !this.ended && this.desk.driver === "you", () => false);
   }
 
   /**
@@ -319,5 +326,6 @@ export class Connection {
     await this.connecting;
     this.update({ app });
     await this.connect();
+    if (this.control === "held" && !await this.hasControl()) await this.restartStream();
   }
 }

@@ -53,7 +53,7 @@ export class View {
     this.stage = h("div", { class: "stage" }, this.viewport, this.cover, this.back, this.uploads.element, this.notices.element);
 
     this.hint = h("p", { class: "hint" });
-    this.note = h("input", { placeholder: "Note for the agent (optional)", "aria-label": "Note for the agent", maxlength: MAX_NOTE, autocomplete: "off", enterkeyhint: "send" });
+    this.note = h("input", { placeholder: "Note for the agent", "aria-label": "Note for the agent", maxlength: MAX_NOTE, autocomplete: "off", enterkeyhint: "send" });
     this.take = button("Take control", () => this.withConnection(connection => connection.take()), "primary", "pointer");
     this.cancel = button("Cancel", () => this.withConnection(connection => connection.cancelTake()));
     this.resume = h("button", { class: "primary resume" }, icon("play"), "Resume agent");
