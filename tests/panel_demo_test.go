@@ -47,7 +47,7 @@ func TestPanelDemo(t *testing.T) {
 			u.awaitStatus("watching")
 			u.MustEval(`() => document.querySelector("form").requestSubmit()`)
 			u.see("Please sign in to Paper & Pine")
-			u.until("the timeline has a picture", `() => inPanel(".timeline img").some(image => image.naturalWidth > 0)`)
+			u.see("Asked for help")
 			u.picture("demo-" + name + "-asking")
 
 			u.takeControl()

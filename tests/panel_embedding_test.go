@@ -122,6 +122,21 @@ func TestPanelWithMatrix(t *testing.T) {
 	u.takeControl()
 }
 
+func TestPanelBehindCaddysSignInAndWithoutNoVNC(t *testing.T) {
+	const signIn = "caddy_auth test\n"
+	g := harness.Start(t, harness.Config{
+		Computers: signIn + "novnc_dir " + t.TempDir(),
+		Directive: "vars computers_user one\ncomputers",
+		Agent:     "browser off",
+	})
+	u := openPanel(t, harness.UserBrowser(t), onDesktop, g.URL+"/computers/")
+	u.see("novnc_dir")
+	g.MustReload(func(c *harness.Config) { c.Computers = signIn })
+	u.MustReload()
+	u.see("Signed in as test:one")
+	u.takeControl()
+}
+
 func TestPanelAssetsAndPolling(t *testing.T) {
 	g := harness.Start(t, harness.Config{Computers: "idle_timeout 2s", Agent: "browser off"})
 	get := func(path string, headers ...string) harness.Reply {

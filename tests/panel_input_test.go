@@ -7,10 +7,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-rod/rod/lib/proto"
 
 	"github.com/caddy-computers/caddy-computers/internal/harness"
+	"github.com/caddy-computers/caddy-computers/internal/testenv"
 )
 
 // formUser opens the form, and a panel on it whose page may use the clipboard.
@@ -31,9 +33,22 @@ func (u *panelUser) setClipboard(text string) {
 	u.MustEval(`text => navigator.clipboard.writeText(text)`, text)
 }
 
-func (u *panelUser) awaitClipboard(text string) {
+func (u *panelUser) clipboard() string {
+	return u.MustEval(`() => navigator.clipboard.readText()`).Str()
+}
+
+// copyAll repeats the shortcut, since a slow machine may answer it later than the panel accepts.
+func (u *panelUser) copyAll(modifier int, want string) {
 	u.t.Helper()
-	u.until("the user's clipboard holds "+text, `async text => await navigator.clipboard.readText() === text`, text)
+	u.key("a", "KeyA", modifier)
+	var pressed time.Time
+	testenv.Eventually(u.t, "the user's clipboard holds "+want, func() bool {
+		if time.Since(pressed) > 3*time.Second {
+			u.key("c", "KeyC", modifier)
+			pressed = time.Now()
+		}
+		return u.clipboard() == want
+	})
 }
 
 func TestPanelKeyboardAndClipboard(t *testing.T) {
@@ -58,15 +73,15 @@ func TestPanelKeyboardAndClipboard(t *testing.T) {
 	u.key("End", "End", withControl)
 	u.typeKeys("!")
 	awaitForm(t, agent, "text", "the agent's!")
-	u.awaitClipboard("the watcher's")
+	if got := u.clipboard(); got != "the watcher's" {
+		t.Errorf("the user's clipboard became %q", got)
+	}
 
 	const unicode = "测试 € 😀\nsecond\nthird"
 	u.setClipboard(unicode)
 	replaceWith(unicode, paste)
 	u.setClipboard("other")
-	u.key("a", "KeyA", withControl)
-	u.key("c", "KeyC", withControl)
-	u.awaitClipboard(unicode)
+	u.copyAll(withControl, unicode)
 
 	u.setClipboard(strings.Repeat("0123456789 é\n", 5000))
 	u.key("a", "KeyA", withControl)
@@ -115,9 +130,7 @@ func TestPanelKeyboardAndClipboard(t *testing.T) {
 	awaitForm(t, agent, "text", "from a Mac")
 	u.key("ArrowLeft", "ArrowLeft", withMeta)
 	u.key("@", "KeyL", withAlt)
-	u.key("a", "KeyA", withMeta)
-	u.key("c", "KeyC", withMeta)
-	u.awaitClipboard("@from a Mac")
+	u.copyAll(withMeta, "@from a Mac")
 }
 
 func TestPanelOnAPhone(t *testing.T) {

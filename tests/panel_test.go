@@ -25,7 +25,6 @@ func TestPanelHandOver(t *testing.T) {
 	agent.OpenSite()
 	u.clickAt(u.find("0,0,255"))
 	u.see("You are only watching")
-	u.press("Dismiss")
 
 	const reason = `Please sign in. <img src=x> "Now".`
 	help := agent.Begin("computer_request_help", harness.Args{"reason": reason, "wait_seconds": 600})
@@ -88,6 +87,10 @@ func TestPanelHandOver(t *testing.T) {
 	u.press("Sign out")
 	u.awaitStatus("signed-out")
 	other.awaitStatus("signed-out")
+	u.MustNavigate(g.URL + "/computers/#token=mistyped")
+	u.see("That link is not valid")
+	u.MustNavigate(g.Link(harness.User))
+	other.awaitStatus("watching")
 }
 
 func TestPanelWaitsAndWarns(t *testing.T) {
@@ -139,6 +142,7 @@ func TestPanelWaitsAndWarns(t *testing.T) {
 }
 
 func TestPanelDetails(t *testing.T) {
+	testenv.Program(t, "xclock")
 	g := harness.Start(t, harness.Config{Computers: fmt.Sprintf("agent writer {\napi_key %s-writer\nallow_users test:*\nbrowser off\n}", harness.APIKey)})
 	agent, browser := g.Agent(harness.User), harness.UserBrowser(t)
 	openForm(t, agent)
@@ -152,6 +156,7 @@ func TestPanelDetails(t *testing.T) {
 	u.see(`Typed into the field "Text"`)
 	u.until("the timeline has a picture", `() => inPanel(".timeline img").some(image => image.naturalWidth > 0)`)
 	harness.Lacks(t, u.MustEval(`() => inPanel(".panel")[0].textContent`).Str(), "private words")
+	u.see("3 times") // the form's three files
 	u.press("Enlarge the screenshot")
 	u.picture("enlarged")
 	u.MustEval(`() => inPanel("dialog button")[0].click()`)
@@ -171,7 +176,6 @@ func TestPanelDetails(t *testing.T) {
 	u.press("Apps")
 	u.press("Open")
 	u.see("preview_url")
-	u.press("Dismiss")
 	g.MustReload(func(c *harness.Config) { c.Computers += fmt.Sprintf("\npreview_url http://*.localhost:%d", g.Port) })
 	u.press("Open")
 	testenv.Eventually(t, "the app is open in a tab that cannot reach the panel", func() bool {

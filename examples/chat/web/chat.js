@@ -29,9 +29,9 @@ function add(text, kind = "") {
 async function runAgent() {
   const { body } = await fetch("/messages", { method: "POST" });
   if (!body) return;
-  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
+  const reader = body.getReader(), decoder = new TextDecoder();
   for (let unread = "", chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-    const lines = (unread + chunk.value).split("\n");
+    const lines = (unread + decoder.decode(chunk.value, { stream: true })).split("\n");
     unread = lines.pop() || "";
     for (const line of lines) add(JSON.parse(line));
   }

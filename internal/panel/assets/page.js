@@ -84,6 +84,10 @@ async function load() {
 }
 
 addEventListener("hashchange", load);
-// Signing out in one tab signs out the others.
-addEventListener("storage", event => (event.key === STORE || event.key === null) && !event.newValue && load());
+// Signing out in one tab signs out the others, and signing in revives those that were signed out.
+addEventListener("storage", ({ key, newValue }) => {
+  const panel = document.querySelector("computer-panel");
+  const signedOut = panel instanceof ComputerPanel && panel.state.status === "signed-out";
+  if ((key === STORE || key === null) && (!newValue || signedOut)) load();
+});
 load();

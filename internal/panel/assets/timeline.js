@@ -3,6 +3,24 @@ import { h } from "./dom.js";
 
 const clock = new Intl.DateTimeFormat(undefined, { hour: "numeric", minute: "2-digit" });
 
+/** @typedef {import("./api.js").Activity} Activity */
+
+/**
+ * Makes one run of each activity and its repeats.
+ * @param {Activity[]} activities
+ */
+function gather(activities) {
+  /** @type {{key: string, activity: Activity, count: number}[]} */
+  const runs = [];
+  for (const activity of activities) {
+    const last = runs[runs.length - 1];
+    const repeats = last && !activity.artifact && !last.activity.artifact && last.activity.words === activity.words && last.activity.failed === activity.failed;
+    const count = repeats ? runs.splice(-1)[0].count + 1 : 1;
+    runs.push({ key: `${activity.id} ${count}`, activity, count });
+  }
+  return runs;
+}
+
 export class Timeline {
   /** @param {import("./side.js").Host} host */
   constructor(host) {
@@ -19,9 +37,9 @@ export class Timeline {
     });
   }
 
-  /** @param {import("./api.js").Activity[]} activities */
+  /** @param {Activity[]} activities */
   render(activities) {
-    const kept = new Set(activities.map(activity => activity.id));
+    const runs = gather(activities), kept = new Set(runs.map(run => run.key));
     for (const [id, row] of this.rows) {
       if (kept.has(id)) continue;
       for (const image of row.querySelectorAll("img")) URL.revokeObjectURL(image.src);
@@ -29,25 +47,28 @@ export class Timeline {
       row.remove();
       this.rows.delete(id);
     }
-    for (const activity of activities) {
-      if (this.rows.has(activity.id)) continue;
-      const row = this.row(activity);
-      this.rows.set(activity.id, row);
-      this.list.prepend(row);
+    /** @type {HTMLElement | null} */
+    let older = null;
+    for (const { key, activity, count } of runs) {
+      const row = this.rows.get(key) || this.row(activity, count);
+      if (!this.rows.has(key)) this.list.insertBefore(row, older);
+      this.rows.set(key, row);
+      older = row;
     }
   }
 
-  /** @param {import("./api.js").Activity} activity */
-  row(activity) {
+  /** @param {Activity} activity @param {number} count */
+  row(activity, count) {
     const time = new Date(activity.time);
     const frame = activity.artifact && h("button", { type: "button", class: "picture", "aria-label": "Enlarge the screenshot" });
     if (frame && activity.artifact) {
       this.artifacts.set(frame, activity.artifact);
       this.sightings.observe(frame);
     }
+    const facts = [activity.by_user ? "You" : "Agent", time.getTime() && clock.format(time), count > 1 && `${count} times`, activity.failed && "failed"];
     return h("li", { class: activity.failed ? "failed" : activity.by_user ? "user" : "" },
       h("p", { dir: "auto" }, activity.words),
-      h("small", {}, `${activity.by_user ? "You" : "Agent"} · ${isNaN(time.getTime()) ? "" : clock.format(time)}${activity.failed ? " · failed" : ""}`),
+      h("small", {}, facts.filter(Boolean).join(" · ")),
       frame);
   }
 

@@ -20,7 +20,10 @@ export class View {
   constructor(actions) {
     this.actions = actions;
     this.notices = new Notices();
-    this.uploads = new Uploads(text => this.notices.notify(text), () => this.withScreen(screen => screen.focus()));
+    this.uploads = new Uploads(text => this.notices.notify(text), () => {
+      this.notices.clear();
+      this.withScreen(screen => screen.focus());
+    });
     this.side = new Side({
       session: () => actions.connection && actions.connection.session,
       notices: this.notices,
