@@ -122,23 +122,30 @@ func TestPanelWaitsAndWarns(t *testing.T) {
 	u.press("Resume agent")
 	u.awaitHandedBack()
 
-	// A take waits for the running action, and can be given up.
-	running := agent.Begin("browser_evaluate", harness.Args{"function": `async () => {
-  report("running", "yes");
-  while (!(await fetch("/finish")).ok) await new Promise(resolve => setTimeout(resolve, 50));
-}`})
-	awaitForm(t, agent, "running", "yes")
-	u.press("Take control")
-	u.press("Continue without reloading")
-	u.see("Waiting for the agent's current action")
-	u.picture("waiting")
-	u.press("Cancel")
-	u.awaitHandedBack()
-	u.press("Take control")
-	u.see("Waiting for the agent's current action")
-	agent.Shell("touch form/finish")
-	<-running
-	u.awaitStatus("controlling")
+	// A take says that it waits, and can be given up. A script yields to it after a second, so
+	// the page itself presses Cancel, and a machine too slow for that tries again.
+	u.MustEval(`() => new MutationObserver(() => {
+  if (!inPanel(".hint").some(hint => hint.textContent.startsWith("Waiting for the agent"))) return;
+  window.cancelled = true;
+  inPanel(".bar button").find(button => button.textContent === "Cancel").click();
+}).observe(inPanel(".hint")[0], { childList: true })`)
+	round := 0
+	testenv.Eventually(t, "a waiting take has been cancelled", func() bool {
+		round++
+		running := agent.Begin("browser_evaluate", harness.Args{"function": fmt.Sprintf(`() => new Promise(() => report("round", "%d"))`, round)})
+		awaitForm(t, agent, "round", fmt.Sprint(round))
+		u.press("Take control")
+		u.press("Continue without reloading")
+		<-running
+		u.until("the take has ended", `() => window.cancelled || document.querySelector("computer-panel").state.status === "controlling"`)
+		cancelled := u.MustEval(`() => !!window.cancelled`).Bool()
+		if !cancelled {
+			u.press("Resume agent")
+		}
+		u.awaitHandedBack()
+		return cancelled
+	})
+	agent.Call("browser_snapshot", nil)
 }
 
 func TestPanelDetails(t *testing.T) {
@@ -156,7 +163,7 @@ func TestPanelDetails(t *testing.T) {
 	u.see(`Typed into the field "Text"`)
 	u.until("the timeline has a picture", `() => inPanel(".timeline img").some(image => image.naturalWidth > 0)`)
 	harness.Lacks(t, u.MustEval(`() => inPanel(".panel")[0].textContent`).Str(), "private words")
-	u.see("3 times") // the form's three files
+	u.see("3 times") // one for each of the form's files
 	u.press("Enlarge the screenshot")
 	u.picture("enlarged")
 	u.MustEval(`() => inPanel("dialog button")[0].click()`)

@@ -58,6 +58,7 @@ export class View {
     this.hint = h("p", { class: "hint" });
     this.note = h("input", { placeholder: "Note for the agent", "aria-label": "Note for the agent", maxlength: MAX_NOTE, autocomplete: "off", enterkeyhint: "send" });
     this.take = button("Take control", () => this.withConnection(connection => connection.take()), "primary", "pointer");
+    this.take.addEventListener("click", () => this.notices.clear());
     this.cancel = button("Cancel", () => this.withConnection(connection => connection.cancelTake()));
     this.resume = h("button", { class: "primary resume" }, icon("play"), "Resume agent");
     this.footer = h("form", { class: "bar", submit: event => this.handBack(event) }, this.hint, this.note, this.cancel, this.take, this.resume);
