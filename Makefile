@@ -28,6 +28,12 @@ run: ## Install what is missing, build, and serve on localhost (PORT, WORKSPACE,
 	@go build -trimpath -o bin/run ./cmd/run
 	@exec bin/run -port "$(PORT)" -workspace "$(WORKSPACE)" -ports "$(PORTS)" -backend "$(BACKEND)"
 
+demo: ## A scripted agent meets a sign-in page and asks you for help
+	@scripts/setup.sh run
+	@$(MAKE) --no-print-directory build
+	@go build -trimpath -o bin/demo ./examples/chat
+	@exec bin/demo
+
 test: test-parts ## Install what is missing, and run every test
 	$(SYSTEM_TEST) go test $(GO_FLAGS) -p 1 -count=1 -timeout 60m ./...
 	CGO_ENABLED=1 go test -race -count=1 $(RACE_PACKAGES)

@@ -58,7 +58,7 @@ func startPreviewApp(t *testing.T, g *harness.Gateway, user string) int {
 }
 
 func askForPreview(t *testing.T, viewer *harness.Viewer, port int) harness.Reply {
-	return harness.Request(t, http.MethodPost, viewer.Base+"/computers/api/sessions/"+viewer.ID+"/preview", viewer.Token, harness.Args{"port": port})
+	return harness.Request(t, http.MethodPost, viewer.Base+harness.SessionsPath+"/"+viewer.ID+"/preview", viewer.Token, harness.Args{"port": port})
 }
 
 // previewClient reaches an app's origin through a gateway, whatever its host's name.

@@ -139,34 +139,44 @@ func (s *setup) config() string {
 	if strings.TrimSpace(s.hostPorts) != "" {
 		agent += "\n\t\t\thost_ports " + quote(s.hostPorts)
 	}
-	return fmt.Sprintf(`# Written by "make run" at each start. Copy it to make your own.
+	return strings.NewReplacer(
+		"ADMIN", quote(s.admin), "PORT", s.port, "UID", strconv.Itoa(max(os.Getuid(), 0)), "LOOPBACKS", loopbacks(),
+		"SIGNING_KEY", quote("{file."+inDir("signing_key")+"}"), "API_KEY", quote("{file."+inDir("api_key")+"}"),
+		"BACKEND", backend+noVNC, "AGENT", agentName, "GRANT", userID+agent,
+	).Replace(caddyfileTemplate)
+}
+
+const caddyfileTemplate = `# Written by "make run" at each start. Copy it to make your own.
 {
-	admin %s
+	admin ADMIN
 	persist_config off
+	default_bind LOOPBACKS
 	log {
 		level WARN
 		exclude admin http
 	}
 	computers {
-		public_url %s
-		instance run-%s
-		signing_key %s%s
-		%s
-		agent %s {
-			api_key %s
-			allow_users %s%s
+		public_url http://localhost:PORT
+		preview_url http://*.localhost:PORT
+		instance run-UID
+		signing_key SIGNING_KEY
+		BACKEND
+		agent AGENT {
+			api_key API_KEY
+			allow_users GRANT
 		}
 	}
 }
 
-http://:%s {
-	bind %s
+http://:PORT {
 	computers
 	redir / /computers/
 }
-`, quote(s.admin), s.url(), strconv.Itoa(max(os.Getuid(), 0)), quote("{file."+inDir("signing_key")+"}"), noVNC, backend,
-		agentName, quote("{file."+inDir("api_key")+"}"), userID, agent, s.port, loopbacks())
+
+http://*.localhost:PORT {
+	computers preview
 }
+`
 
 // loopbacks leaves ::1 out on a machine that lacks it.
 func loopbacks() string {

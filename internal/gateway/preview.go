@@ -39,8 +39,8 @@ var (
 	errForeignPage      = &refusal{http.StatusForbidden, "origin", "Only the app's own pages may send it this request."}
 )
 
-func (g *Gateway) previewTicketRoutes(sessions string) routes {
-	return routes{sessions + "/{id}/preview": {http.MethodPost: g.withSession(g.issuePreview)}}
+func (g *Gateway) previewTicketRoutes() routes {
+	return routes{sessionsPath + "/{id}/preview": {http.MethodPost: g.withSession(g.issuePreview)}}
 }
 
 func (g *Gateway) issuePreview(w http.ResponseWriter, r *request, s *session) error {

@@ -73,8 +73,8 @@ type Router struct {
 // Router returns a router for the surfaces.
 func (g *Gateway) Router(surfaces ...Surface) *Router {
 	groups := map[Surface][]routes{
-		Viewer: {g.viewerRoutes(), g.viewerFileRoutes(), g.previewTicketRoutes(sessionsPath)},
-		Panel:  {g.panelRoutes(), g.signInRoutes(), g.previewTicketRoutes(panelPath + "api/sessions")},
+		Viewer: {g.viewerRoutes(), g.viewerFileRoutes(), g.previewTicketRoutes()},
+		Panel:  {g.panelRoutes(), g.signInRoutes()},
 		MCP:    {g.mcpRoutes(), g.agentRoutes(), g.runtimeRoutes()},
 		Fleet:  {g.fleetRoutes()},
 	}
