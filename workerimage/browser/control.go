@@ -3,7 +3,9 @@ package browser
 import (
 	"context"
 	"errors"
+	"net/url"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -18,6 +20,7 @@ func (e *Engine) UserTookControl(ctx context.Context) {
 			b.locked(func() { t.chooser = nil })
 		}
 	}
+	e.veilPasswords(false)
 	e.applyInterception(ctx)
 }
 
@@ -30,6 +33,7 @@ func (e *Engine) UserHandedBack(ctx context.Context) {
 		e.passwords[i].field = "" // later typing must not displace what the user typed
 	}
 	e.mu.Unlock()
+	e.veilPasswords(true)
 	var work sync.WaitGroup
 	work.Go(func() { e.applyInterception(ctx) })
 	for _, b := range e.Browsers() {
@@ -205,3 +209,43 @@ func (e *Engine) Passwords() (user, others []string) {
 	}
 	return user, others
 }
+
+// veilPasswords does not wait: each document handles it before anything that is asked of it later.
+func (e *Engine) veilPasswords(on bool) {
+	for _, b := range e.Browsers() {
+		b.locked(func() {
+			b.eachFrame(func(f *frame) {
+				if f.doc != nil {
+					f.doc.start(operation{Op: "veilPasswords", Args: on})
+				}
+			})
+		})
+	}
+}
+
+// Conceal names the secrets that selectors and waits for text must not be able to spell out.
+func (e *Engine) Conceal(secrets []string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.secrets = secrets
+}
+
+// withoutSecrets blanks secrets and a user's passwords in text that is about to be searched.
+func (e *Engine) withoutSecrets(text string) string {
+	values, _ := e.Passwords()
+	values = slices.DeleteFunc(values, func(password string) bool { return len(password) < 4 })
+	e.mu.Lock()
+	values = append(values, e.secrets...)
+	e.mu.Unlock()
+	slices.SortFunc(values, func(a, b string) int { return len(b) - len(a) })
+	for _, value := range values {
+		for _, spelling := range []string{value, squeeze(value), url.QueryEscape(value), url.PathEscape(value), strings.ToUpper(value)} {
+			if spelling != "" {
+				text = strings.ReplaceAll(text, spelling, "\x00")
+			}
+		}
+	}
+	return text
+}
+
+func squeeze(text string) string { return strings.Join(strings.Fields(text), " ") }

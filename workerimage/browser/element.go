@@ -48,6 +48,25 @@ type Matches struct {
 
 var refSyntax = regexp.MustCompile(`^\[?(?:(?:aria-)?ref=|@)?[eE](\d{1,18})\]?$`)
 
+// Playwright's ways to name an element, and a snapshot's own.
+var (
+	byRoleSyntax = regexp.MustCompile(`^(?:role=(\w+)(?:\[name=["'](.*)["'][is]?\])?|(?:page\.)?getByRole\(["'](\w+)["'](?:, *\{ *name: *["'](.*)["'][^"']*\})?\)|(\w+) "(.*)")$`)
+	byTextSyntax = regexp.MustCompile(`^(?:page\.)?getBy(Text|Label|TestId)\(["'](.*)["'][^"']*\)$`)
+)
+
+func parseLocator(target string) Locator {
+	if text, ok := strings.CutPrefix(target, "text="); ok {
+		return Locator{Text: strings.Trim(text, `"'`)}
+	}
+	if m := byRoleSyntax.FindStringSubmatch(target); m != nil {
+		return Locator{Role: m[1] + m[3] + m[5], Name: m[2] + m[4] + m[6]}
+	}
+	if m := byTextSyntax.FindStringSubmatch(target); m != nil {
+		return map[string]Locator{"Text": {Text: m[2]}, "Label": {Label: m[2]}, "TestId": {TestID: m[2]}}[m[1]]
+	}
+	return Locator{Selector: strings.TrimPrefix(target, "css=")}
+}
+
 // Element returns the element that a ref or a CSS selector names. A selector
 // that matches several is an error, unless first is set.
 func (t *Tab) Element(ctx context.Context, target string, first bool) (*Element, error) {
@@ -59,10 +78,7 @@ func (t *Tab) Element(ctx context.Context, target string, first bool) (*Element,
 		ref, _ := strconv.ParseInt(match[1], 10, 64) // at most 18 digits
 		return t.byRef(ref)
 	}
-	locator := Locator{Selector: target}
-	if text, ok := strings.CutPrefix(target, "text="); ok {
-		locator = Locator{Text: strings.Trim(text, `"'`)}
-	}
+	locator := parseLocator(target)
 	var found Matches
 	err := t.retry(ctx, func(int) (err error) {
 		if found, err = t.Locate(ctx, locator); err == nil && found.Count == 0 {
@@ -94,7 +110,7 @@ func (t *Tab) byRef(ref int64) (*Element, error) {
 			return &Element{f.doc, f.doc.numbers[ref]}, nil
 		}
 	}
-	if ref > b.engine.lastRef.Load() {
+	if !b.engine.refs.issued(ref) {
 		return nil, fmt.Errorf("the ref e%d is unknown or stale: no snapshot here has shown it; take a new snapshot", ref)
 	}
 	return nil, fmt.Errorf("e%d: %w", ref, errStale)
@@ -132,8 +148,12 @@ func (t *Tab) Locate(ctx context.Context, locator Locator) (found Matches, err e
 			Count, ID int
 			Visible   bool
 			Examples  string
+			Probed    *string // nil if it is a concealed field's value
 		}
 		err := d.run(ctx, operation{Op: "locate", Args: locator}, &reply)
+		if err == nil && (reply.Probed == nil || t.browser.engine.withoutSecrets(*reply.Probed) != *reply.Probed) {
+			return &problem{"it tests part of an attribute or text that holds a password or a secret on this page; use a ref, or compare a whole attribute with =", false}
+		}
 		if err == nil && reply.Count > 0 {
 			found = Matches{&Element{d, reply.ID}, reply.Count, reply.Visible, d.withRefs(reply.Examples)}
 		}

@@ -70,7 +70,7 @@ var errBrowserGone = errors.New("the browser has exited; the next call starts it
 type Engine struct {
 	options  Options
 	limits   atomic.Pointer[Limits]
-	lastRef  atomic.Int64
+	refs     refCounter
 	userHere atomic.Bool
 
 	launching sync.Mutex // held while a browser starts or stops
@@ -78,6 +78,7 @@ type Engine struct {
 	mu        sync.Mutex
 	browsers  map[string]*Browser
 	passwords []password
+	secrets   []string
 	bridge    func(multiple bool, accept string)
 	bridged   *chooser
 	history   []Step
@@ -125,6 +126,7 @@ func (e *Engine) Browser(ctx context.Context, profile string, network *Network) 
 	if network == nil {
 		network = &e.options.Network
 	}
+	e.refs.load(e.options.ProfilesDir)
 	b, err := e.launch(ctx, profile, *network)
 	if err != nil {
 		return nil, err

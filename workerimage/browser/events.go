@@ -299,15 +299,15 @@ func (t *Tab) runtimeEvent(event *cdp.Event) {
 // reported handles what the page script says unasked.
 func (t *Tab) reported(payload string) {
 	var report struct {
-		Press                    int
-		Missed, Download         bool
-		Field, Password, Program string
+		Press                      int
+		Missed, Doubtful, Download bool
+		Field, Password, Program   string
 	}
 	if json.Unmarshal([]byte(payload), &report) != nil {
 		return
 	}
 	if report.Press != 0 && report.Press == t.press.token {
-		t.press.seen, t.press.missed = true, report.Missed
+		t.press.seen, t.press.missed, t.press.doubtful = true, report.Missed, report.Doubtful
 	}
 	if report.Program != "" {
 		t.browser.note("The page tried to open %s, which is for another program; nothing was opened.", report.Program)

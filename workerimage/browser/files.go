@@ -183,7 +183,8 @@ func (t *Tab) Upload(ctx context.Context, files []File) error {
 		return err
 	}
 	var c *chooser
-	t.browser.locked(func() { c = t.chooser })
+	// A page may open it a moment after the click.
+	_ = t.browser.waitUntil(ctx, t.browser.limits().Actionable, func() bool { c = t.chooser; return c != nil })
 	if c == nil {
 		return errors.New("no file chooser is open; click the file input, or the button that opens one, first")
 	}

@@ -81,7 +81,7 @@ func (e *Element) fill(ctx context.Context, input Input, mayClick bool) (conceal
 	case "select", "choice":
 		return false, target.selectOptions(ctx, []string{input.Text})
 	case "check":
-		return false, target.setChecked(ctx, input.Text)
+		return false, target.setChecked(ctx, f.Expect)
 	case "slider":
 		return false, target.slide(ctx, input.Text)
 	case "file":
@@ -111,7 +111,7 @@ func (e *Element) fillInside(ctx context.Context, input Input, mayClick bool) (b
 		}
 	})
 	if err := d.run(ctx, operation{Op: "focusedField", Frames: 1}, &after); err != nil || after == 0 || after == before {
-		return false, notField
+		return false, fmt.Errorf("it was clicked, and no field appeared, so %w", notField)
 	}
 	return (&Element{d, after}).fill(ctx, input, false)
 }
@@ -122,7 +122,9 @@ func (e *Element) typeText(ctx context.Context, f field, input Input) error {
 	for {
 		var err error
 		switch {
-		case input.Secret || f.Kind == "value": // the page script has entered it
+		case input.Secret: // the page script has entered it
+		case f.Kind == "value":
+			err = delivered(e.run(ctx, "announce", nil, nil))
 		case f.Expect == "" || byKeys:
 			if !f.Empty {
 				err = t.pressKey(ctx, "Delete")
@@ -137,9 +139,12 @@ func (e *Element) typeText(ctx context.Context, f field, input Input) error {
 		if f.Split {
 			return e.checkSplit(ctx, f.Expect)
 		}
-		var check struct{ Match, Holding string }
+		var check struct {
+			Match, Holding string
+			ID             int
+		}
 		for _, frames := range []int{0, 2} { // an editor may draw its text later
-			op := operation{Op: "checkTyped", ID: e.number, Args: f.Expect, Task: true, Frames: frames}
+			op := operation{Op: "checkTyped", Args: f.Expect, Task: true, Frames: frames}
 			op.sent = func() {
 				t.browser.locked(func() {
 					if t.action.ahead = nil; frames == 0 && !byKeys && t.action.frames == 0 && e.doc == t.main.doc && e.doc.quick {
@@ -161,7 +166,7 @@ func (e *Element) typeText(ctx context.Context, f field, input Input) error {
 			return fmt.Errorf("the page did not keep the text as typed: the field holds %s", check.Holding)
 		}
 		// Masked fields often listen only to keys.
-		byKeys = true
+		byKeys, e = true, &Element{e.doc, check.ID}
 		if err := e.run(ctx, "beginTyping", params{"text": f.Expect, "again": true}, &f); err != nil {
 			return err
 		}
@@ -283,8 +288,11 @@ func (e *Element) selectOptions(ctx context.Context, values []string) error {
 	look := func(int) error { return e.run(ctx, "selectOptions", append([]string{}, values...), &list) }
 	if err := t.retry(ctx, look); isDialog(err) {
 		return nil // a change handler opened it
-	} else if err != nil || list.Native {
+	} else if err != nil {
 		return err
+	}
+	if list.Native {
+		return delivered(e.doc.run(ctx, operation{Op: "checkChosen", Task: true}, nil))
 	}
 	if len(values) == 0 {
 		return errors.New("name an option to choose")

@@ -37,6 +37,8 @@ var keyAliases = map[string]string{
 	"esc": "Escape", "return": "Enter", "numpadenter": "Enter", "del": "Delete", "spacebar": " ", "plus": "+", "pgup": "PageUp", "pgdn": "PageDown",
 	"up": "ArrowUp", "down": "ArrowDown", "left": "ArrowLeft", "right": "ArrowRight", "\n": "Enter", "\r": "Enter", "\t": "Tab",
 	"shiftleft": "Shift", "controlleft": "Control", "altleft": "Alt", "metaleft": "Meta",
+	"shiftright": "Shift", "controlright": "Control", "altright": "Alt", "metaright": "Meta", "page_up": "PageUp", "page_down": "PageDown",
+	"numpadadd": "+", "numpadsubtract": "-", "numpadmultiply": "*", "numpaddivide": "/", "numpaddecimal": ".",
 }
 
 // printingKeys holds each key's code, key code, and characters without and with Shift.
@@ -63,6 +65,9 @@ type printingKey struct {
 func lookUpKey(name string) (key, error) {
 	if alias, ok := keyAliases[strings.ToLower(name)]; ok {
 		name = alias
+	}
+	if digit, ok := strings.CutPrefix(name, "Numpad"); ok && len(digit) == 1 && unicode.IsDigit(rune(digit[0])) {
+		return key{key: digit, text: digit, code: name, keyCode: 96 + int(digit[0]-'0')}, nil
 	}
 	for _, k := range printingKeys {
 		if plain := k.characters[:1]; name == plain || strings.EqualFold(name, k.code) {

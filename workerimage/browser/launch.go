@@ -71,6 +71,7 @@ func chromiumFlags(profileDir, proxy string) []string {
 			"HttpsFirstBalancedModeAutoEnable,Prerender2,PaintHolding,LensOverlay,NetworkTimeServiceQuerying," +
 			"PreloadTopChromeWebUI,WebUIOmniboxPopup,WebUIOmniboxAimPopup",
 		"--site-per-process",
+		// --enable-unsafe-swiftshader would give WebGL, but the GPU process then runs without its seccomp filter.
 		"--password-store=basic", "--disable-dev-shm-usage", "--disable-gpu", "--ozone-platform=x11",
 		"--window-position=0,0", fmt.Sprintf("--window-size=%d,%d", contract.ScreenWidth, contract.ScreenHeight), "--start-maximized",
 		"about:blank",

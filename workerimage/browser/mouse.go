@@ -26,6 +26,7 @@ type mouse struct {
 type press struct {
 	token        int
 	seen, missed bool
+	doubtful     bool // it left a field, which can move the element before the release
 }
 
 // Click says how to click. Its zero value is one plain left click.
@@ -191,6 +192,9 @@ func (e *Element) Click(ctx context.Context, click Click) error {
 			token = t.press.token + 1
 			t.press = press{token: token}
 		})
+		if n == 1 {
+			e.wake(ctx)
+		}
 		spot, err := e.aim(ctx, aimOptions{Enabled: true, Guard: token, Menu: click.Button == "right", Skip: e.skip(n)})
 		if err != nil || spot.Done {
 			return err
@@ -208,6 +212,17 @@ func (e *Element) Click(ctx context.Context, click Click) error {
 	}
 	t.willRecord(Step{Action: "click", Target: described()})
 	return nil
+}
+
+// wake hovers over the row or card in which a control shows only under the pointer. The next aim tells whether it helped.
+func (e *Element) wake(ctx context.Context) {
+	var host int
+	if e.run(ctx, "hoverHost", nil, &host) != nil || host == 0 {
+		return
+	}
+	if spot, err := (&Element{e.doc, host}).aim(ctx, aimOptions{}); err == nil {
+		_ = e.tab().move(ctx, spot.Point)
+	}
 }
 
 func (e *Element) confirmPress(ctx context.Context) error {
@@ -233,6 +248,11 @@ func (e *Element) confirmPress(ctx context.Context) error {
 		return &problem{"the click did not reach the page; a prompt of the browser itself may be open; navigate to dismiss it, or ask the user", false}
 	case verdict.missed:
 		return &problem{"it moves, or is covered, as soon as the pointer comes near", true}
+	case verdict.doubtful:
+		var slipped bool
+		if e.doc.run(ctx, operation{Op: "slipped"}, &slipped) == nil && slipped {
+			return &problem{"it moved away between press and release; try again", true}
+		}
 	}
 	return nil
 }

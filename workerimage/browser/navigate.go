@@ -254,12 +254,14 @@ func (t *Tab) WaitFor(ctx context.Context, limit time.Duration, what string, hol
 	}
 }
 
-// HasText reports whether the text is visible in the page or its frames. Letter case matters.
+// HasText reports whether the text is visible in the page or its frames, in any letter case.
 func (t *Tab) HasText(ctx context.Context, text string) (bool, error) {
 	documents, err := t.documents(ctx)
 	for _, d := range documents {
-		var found bool
-		err := d.run(ctx, operation{Op: "hasText", Args: text}, &found)
+		var visible string
+		err := d.run(ctx, operation{Op: "textHolding", Args: text}, &visible)
+		searchable := t.browser.engine.withoutSecrets(visible)
+		found := visible != "" && (searchable == visible || strings.Contains(strings.ToLower(searchable), strings.ToLower(squeeze(text))))
 		if found || err != nil && d == documents[0] {
 			return found, err
 		}

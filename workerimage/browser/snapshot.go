@@ -257,6 +257,7 @@ func (d *document) addFrames(ctx context.Context, snapshot *Snapshot, numbers []
 // from one counter, so none is ever given to a second element.
 func (d *document) withRefs(text string) string {
 	b := d.frame.tab.browser
+	defer b.engine.refs.save()
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if d.refs == nil || len(d.refs) > maxRefsPerDocument {
@@ -275,7 +276,7 @@ func (d *document) withRefs(text string) string {
 		number, _ := strconv.Atoi(digits)
 		ref := d.refs[number]
 		if ref == 0 {
-			ref = b.engine.lastRef.Add(1)
+			ref = b.engine.refs.next()
 			d.refs[number], d.numbers[ref] = ref, number
 		}
 		out.WriteString(" [ref=e")

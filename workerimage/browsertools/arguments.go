@@ -18,8 +18,11 @@ const maxArgumentBytes = 8 << 20
 // olderNames maps parameters of earlier Playwright MCP releases to today's.
 var olderNames = map[string]string{"ref": "target", "startRef": "startTarget", "endRef": "endTarget", "selector": "target"}
 
+// remarks are parameters that models and clients add to any call, and that change nothing about what it does.
+var remarks = []string{"element", "description", "reason", "intent", "explanation", "random_string", "timeout", "_meta"}
+
 // decodeArguments checks arguments against a tool's schema. It mends what
-// models commonly get wrong: nulls, quoted numbers, letter case and lone values for lists.
+// models commonly get wrong: nulls, quoted numbers, letter case, lone values for lists, and lists or objects sent as text.
 func decodeArguments(tool *mcp.Tool, raw json.RawMessage, into any) error {
 	if len(raw) > maxArgumentBytes {
 		return fmt.Errorf("the arguments are over %d MiB", maxArgumentBytes>>20)
@@ -53,6 +56,11 @@ func conform(schema map[string]any, value any, name string) (any, error) {
 	switch value.(type) {
 	case json.Number, bool:
 		text, isText = fmt.Sprint(value), true
+	}
+	if isText && (kind == "array" && strings.HasPrefix(text, "[") || kind == "object") && json.Valid([]byte(text)) {
+		decoder := json.NewDecoder(strings.NewReader(text))
+		decoder.UseNumber()
+		_ = decoder.Decode(&value) // it is valid
 	}
 	switch kind {
 	case "string":
@@ -113,10 +121,12 @@ func conformObject(schema, object map[string]any, name string) (any, error) {
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		value := object[key]
 		if newer := olderNames[key]; properties[key] == nil && properties[newer] != nil {
-			if object[newer] != nil {
+			if object[newer] != nil && object[newer] != "" {
 				continue
 			}
 			key = newer
+		} else if value == "" && conformed[key] != nil {
+			continue // its older name gave it
 		}
 		property, known := properties[key].(map[string]any)
 		if !known {
@@ -125,8 +135,9 @@ func conformObject(schema, object map[string]any, name string) (any, error) {
 		if choices, _ := property["enum"].([]string); value == nil && slices.Contains(choices, "default") {
 			value = "default"
 		}
-		// A description of the element is welcome beside any target.
-		if value == nil || !known && (value == false || key == "element") {
+		// Some clients send every parameter, with "" for the unused. A field's kind is read from the page.
+		unused := value == nil || value == "" && (property["type"] != "string" || property["enum"] != nil)
+		if unused || !known && (value == false || slices.Contains(remarks, key)) || key == "type" && properties["value"] != nil {
 			continue
 		}
 		if !known {

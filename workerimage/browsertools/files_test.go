@@ -69,7 +69,7 @@ func TestUploads(t *testing.T) {
 	a.write("one.txt", "first")
 	a.write("two.txt", "second")
 	a.open(uploadForm)
-	a.fails("file_upload", args{"paths": []string{"one.txt"}}, "no file chooser")
+	a.refuses("file_upload", args{"paths": []string{"one.txt"}}, "no file chooser")
 	a.do("click", args{"target": "#pick"}, "file chooser is open")
 	a.fails("file_upload", args{"paths": []string{"one.txt", "two.txt"}}, "takes one file")
 	a.do("file_upload", args{"paths": []string{filepath.Join(a.workspace, "one.txt")}}, "!chooser is open")

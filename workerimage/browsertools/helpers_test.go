@@ -47,6 +47,7 @@ type computer struct {
 	dir, workspace string
 	screen         *display.Display
 	socks          *relay.Relay
+	options        Options
 	service        *Service
 	server         *httptest.Server
 	siteA, siteB   string
@@ -85,13 +86,14 @@ func startComputer(t testing.TB) *computer {
 		return new(net.Dialer).DialContext(ctx, "tcp", c.server.Listener.Addr().String())
 	})
 	must(t, err)
-	c.service = New(Options{
+	c.options = Options{
 		Display:     func(context.Context) ([]string, error) { return c.screen.Env(), nil },
 		ProfilesDir: filepath.Join(dir, "profiles"), RuntimeDir: filepath.Join(dir, "r"), StagingDir: filepath.Join(dir, "staging"),
 		Workspace: root, WorkspacePath: c.workspace, Proxy: c.socks.Addr(), Refusal: c.socks.Refusal,
 		Watched: func() bool { return c.pointer.Load() != nil },
 		Pointer: func(_ context.Context, x, y int, click bool) { (*c.pointer.Load())(x, y, click) },
-	})
+	}
+	c.service = New(c.options)
 	return c
 }
 

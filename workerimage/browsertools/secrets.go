@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/caddy-computers/caddy-computers/internal/contract"
 	"github.com/caddy-computers/caddy-computers/workerimage/browser"
@@ -83,15 +85,43 @@ func mask(text string, secrets map[string]contract.Secret, passwords []string) s
 	}
 	// Longest first, so that one value inside another leaves nothing of the longer.
 	spellings := slices.SortedFunc(maps.Keys(replacements), func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	text = replaceSpellings(text, spellings, replacements)
+	return withoutCutValues(text, spellings)
+}
+
+var cutMarks = regexp.MustCompile(`⋯|… \[cut\]`)
+
+// withoutCutValues drops the word before each cut, which may be the start of a value. It does so
+// whatever the word is: masking only true starts would confirm guesses one character at a time.
+func withoutCutValues(text string, longestFirst []string) string {
+	if !strings.Contains(text, "⋯") && !strings.Contains(text, "… [cut]") {
+		return text
+	}
+	var out strings.Builder
+	end := 0
+	for _, mark := range cutMarks.FindAllStringIndex(text, -1) {
+		before := text[end:mark[0]]
+		keep := max(strings.LastIndexAny(before, " \n")+1, len(before)-len(longestFirst[0]))
+		for keep < len(before) && !utf8.RuneStart(before[keep]) {
+			keep++
+		}
+		before = before[:keep]
+		for _, spelling := range longestFirst { // the earlier words of a phrase
+			for n := strings.LastIndexByte(spelling, ' '); n > 0; n = strings.LastIndexByte(spelling[:n], ' ') {
+				before = strings.TrimSuffix(before, spelling[:n+1])
+			}
+		}
+		out.WriteString(before + text[mark[0]:mark[1]])
+		end = mark[1]
+	}
+	return out.String() + text[end:]
+}
+
+func replaceSpellings(text string, spellings []string, replacements map[string]string) string {
 	var pairs []string
-	shortened := strings.Contains(text, "…")
 	for _, spelling := range spellings {
 		replacement := replacements[spelling]
 		pairs = append(pairs, replacement, replacement, spelling, replacement)
-		// Long text is cut before it gets here, perhaps in the middle of a value.
-		for n := min(len(spelling)-1, 256); shortened && n >= minMasked; n-- {
-			pairs = append(pairs, spelling[:n]+"…", replacement+"…")
-		}
 	}
 	replacer := strings.NewReplacer(pairs...)
 	if !slices.ContainsFunc(spellings, likeARef.MatchString) {
@@ -114,15 +144,61 @@ var (
 
 var browserEscapes = strings.NewReplacer("%21", "!", "%27", "'", "%28", "(", "%29", ")", "%2A", "*", "+", "%20")
 
-func addSpellings(replacements map[string]string, value, replacement string) {
-	query := url.QueryEscape(value)
-	spellings := []string{
-		value, strings.Join(strings.Fields(value), " "), html.EscapeString(value), url.PathEscape(value),
-		query, strings.NewReplacer("%2A", "*", "~", "%7E").Replace(query), browserEscapes.Replace(query),
-		jsonText(value), jsonText(jsonText(value)), jsonText(strings.Join(strings.Fields(value), " ")),
+var percentEscape = regexp.MustCompile(`%[0-9A-F]{2}`)
+
+// spell writes the characters that escape gives a form for in that form.
+func spell(value string, escape func(rune) string) string {
+	var out strings.Builder
+	for _, r := range value {
+		out.WriteString(cmp.Or(escape(r), string(r)))
 	}
-	if len(value) >= 8 {
-		spellings = append(spellings, base64.RawStdEncoding.EncodeToString([]byte(value)))
+	return out.String()
+}
+
+// percentEncoded escapes what a browser does in one part of a URL.
+func percentEncoded(value, special string) string {
+	return spell(value, func(r rune) string {
+		return when(r <= ' ' || r > '~' || strings.ContainsRune(special, r), url.PathEscape(string(r)))
+	})
+}
+
+func asciiJSON(r rune) (escaped string) {
+	for _, unit := range utf16.AppendRune(nil, r) {
+		escaped += when(r > '~', fmt.Sprintf(`\u%04x`, unit))
+	}
+	return escaped
+}
+
+// base64Spellings returns the characters that the value alone decides, at each of its three alignments.
+func base64Spellings(value string) (spellings []string) {
+	for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
+		spellings = append(spellings, encoding.EncodeToString([]byte(value)))
+		for shift := range 3 {
+			encoded := encoding.EncodeToString(append(make([]byte, shift), value...))
+			core := encoded[(shift*8+5)/6 : (shift+len(value))*8/6]
+			spellings = append(spellings, core, url.QueryEscape(core))
+		}
+	}
+	return spellings
+}
+
+func addSpellings(replacements map[string]string, value, replacement string) {
+	query, quoted, squeezed := url.QueryEscape(value), jsonText(value), strings.Join(strings.Fields(value), " ")
+	htmlSafe, _ := json.Marshal(value) // a string always encodes
+	escaped, ascii := html.EscapeString(value), spell(quoted, asciiJSON)
+	spellings := []string{
+		value, squeezed, escaped, quoted, jsonText(quoted), jsonText(squeezed), string(htmlSafe[1 : len(htmlSafe)-1]),
+		ascii, strings.ReplaceAll(ascii, "/", `\/`), url.QueryEscape(quoted), browserEscapes.Replace(url.QueryEscape(quoted)),
+		percentEncoded(value, `"#<>'`), percentEncoded(value, "\"<>`"), percentEncoded(value, "\"#<>?`{}^|"),
+	}
+	for _, apostrophe := range []string{"'", "&#39;", "&#039;", "&#x27;", "&apos;"} {
+		spellings = append(spellings, strings.NewReplacer("&#34;", "&quot;", "&#39;", apostrophe).Replace(escaped))
+	}
+	for _, encoded := range []string{url.PathEscape(value), query, strings.NewReplacer("%2A", "*", "~", "%7E").Replace(query), browserEscapes.Replace(query)} {
+		spellings = append(spellings, encoded, percentEscape.ReplaceAllStringFunc(encoded, strings.ToLower), url.QueryEscape(encoded))
+	}
+	if len(value) >= 6 {
+		spellings = append(spellings, base64Spellings(value)...)
 	}
 	for _, spelling := range spellings {
 		replacements[spelling] = replacement

@@ -102,6 +102,11 @@ type request struct {
 func (s *Service) newRequest(policy contract.BrowserPolicy) *request {
 	r := &request{Service: s, policy: policy}
 	r.mask = func(text string) string { return s.Mask(policy, text) }
+	var secrets []string
+	for _, secret := range policy.Secrets {
+		secrets = append(secrets, secret.Value)
+	}
+	s.engine.Conceal(secrets)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.outputDir, s.prefixDownloads = policy.OutputDir, policy.Dialect == contract.DialectAction

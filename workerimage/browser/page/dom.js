@@ -140,14 +140,42 @@ export function imageOf(area) {
 export const squeeze = text => text.replace(/[\s\x00-\x1f\x85\u200b]+/g, " ").trim();
 
 /** @param {string} text @param {number} limit */
-export const clip = (text, limit) => (text.length > limit ? text.slice(0, limit).replace(/[\ud800-\udbff]$/, "") + "…" : text);
+export const clip = (text, limit) => (text.length > limit ? text.slice(0, limit).replace(/[\ud800-\udbff]$/, "") + "⋯" : text);
 
 /** @param {El} el */
 export function isConcealed(el) {
   if (el.localName === "input" && (el.type === "password" || /-password/.test(el.autocomplete) ||
     !["", "none"].includes(getComputedStyle(el).getPropertyValue("-webkit-text-security")))) concealed.add(el);
+  if (el.localName === "input" && veiledValues.has(el.value) && !veiled.has(el)) veil(el); // a "show password" button may swap the field
   return concealed.has(el);
 }
+
+/** Fields that are drawn as dots, and whether each holds a configured secret.
+ * @type {Map<El, boolean>} */
+const veiled = new Map();
+/** @type {Map<string, boolean>} */
+const veiledValues = new Map();
+
+/** Draws a field as dots whatever its type becomes, so that captures, copies and drags get only dots.
+ * @param {El} el @param {string} [value] @param {boolean} [secret] */
+export function veil(el, value = el.value, secret = veiledValues.get(value)) {
+  concealed.add(el);
+  veiled.set(el, !!secret);
+  if (value.length >= 4) veiledValues.set(value, !!secret);
+  el.style.setProperty("-webkit-text-security", "disc", "important");
+}
+
+/** Veils the passwords that a user leaves behind, or lets a returning user see them again.
+ * @param {boolean} on */
+export function veilPasswords(on) {
+  if (on) return queryAll("input").filter(el => el.value && isConcealed(el) && !veiled.has(el) && !drawnAsDots(el)).forEach(el => veil(el));
+  for (const [value, secret] of veiledValues) if (!secret) veiledValues.delete(value);
+  for (const [el, secret] of veiled) if (!secret && veiled.delete(el)) el.style.removeProperty("-webkit-text-security");
+}
+
+/** Whether the page itself has set the style that a veil would later remove.
+ * @param {El} el */
+const drawnAsDots = el => el.style.getPropertyValue("-webkit-text-security") === "disc";
 
 /** Resolves after the next frame's callbacks, or soon if the page draws none.
  * @returns {Promise<void>} */

@@ -1,6 +1,6 @@
 // Reads and prepares fields. Text itself arrives as real input from the engine.
-import { Problem, clip, closest, concealed, focused, holds, idOf, isConcealed, isRendered, parentOf, queryAll, report, squeeze } from "./dom.js";
-import { checkableRoles, checkedState, isDisabled, isEditingHost, mention, roleOf } from "./aria.js";
+import { Problem, clip, closest, focused, holds, idOf, isConcealed, isRendered, parentOf, queryAll, report, squeeze, veil } from "./dom.js";
+import { checkableRoles, checkedState, isDisabled, isEditingHost, mention, nameOf, roleOf } from "./aria.js";
 import { covered, expose } from "./pointer.js";
 /** @typedef {import("./dom.js").El} El */
 
@@ -26,6 +26,7 @@ export function kindOf(el) {
   const role = roleOf(el);
   if (el.localName === "select") return "select";
   if (checkableRoles.has(role) || /^(checkbox|radio)$/.test(el.type) || el.hasAttribute("aria-pressed")) return "check";
+  if (role === "combobox" && (el.readOnly || el.getAttribute("aria-readonly") === "true")) return "choice";
   if (el.localName === "input") return formats.has(el.type) ? "value" : el.type === "file" ? "file" : el.matches(fieldSelector) ? "text" : "other";
   if (el.localName === "textarea" || el.isContentEditable) return "text";
   return role === "slider" || role === "spinbutton" ? "slider" : role === "combobox" || role === "listbox" ? "choice" : "other";
@@ -35,6 +36,7 @@ export function kindOf(el) {
  * @param {El} el */
 function enter(el) {
   if (isDisabled(el)) throw new Problem("it is disabled; the page may need other fields filled first", true);
+  if (el.readOnly) el.focus({ preventScroll: true }); // some fields are read-only until then, to keep autofill out
   if (el.readOnly || el.getAttribute("aria-readonly") === "true") throw new Problem("it is read-only; if it opens a picker, click it and choose there", true);
   const { point, cover } = expose(el, {});
   if (!point && cover && !holds(cover, el)) {
@@ -47,12 +49,12 @@ function enter(el) {
 }
 
 /** @param {El} el */
-function announce(el) {
+export function announce(el) {
   el.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
   el.dispatchEvent(new Event("change", { bubbles: true }));
 }
 
-/** Sets a field that has a picker in place of a caret.
+/** Sets a field that has a picker in place of a caret. The engine announces the change next.
  * @param {El} el @param {string} text */
 function setValue(el, text) {
   let value = text.trim();
@@ -68,12 +70,32 @@ function setValue(el, text) {
   if (trial.validity.rangeUnderflow || trial.validity.rangeOverflow) throw new Problem(`it takes values from ${el.min || "any"} to ${el.max || "any"}`);
   enter(el);
   el.value = value;
-  announce(el);
   return trial.value;
 }
 
 /** @param {El} el */
 const contentOf = el => (el.isContentEditable ? el.innerText : el.value);
+
+/** The radio button that text names, among those that el holds or belongs with.
+ * @param {El} el @param {string} text @returns {El} */
+function radioNamed(el, text) {
+  const selector = "input[type=radio],[role=radio]";
+  const single = el.matches(selector);
+  if (single ? /^\s*(true|false|on|off|yes|no|(un)?checked|1|0|)\s*$/i.test(text) : !el.matches("fieldset,[role=radiogroup],[role=group]")) return null;
+  const radios = single ? queryAll(selector, el.closest("[role=radiogroup]") || el.form || el.getRootNode()).filter(other => other.name === el.name) : queryAll(selector, el);
+  return radios.length ? pick(radios, text, radio => [nameOf(radio, "radio"), radio.getAttribute("value") || ""]) : null;
+}
+
+/** The text around a field, where a tag field puts what it takes.
+ * @param {El} el @returns {string} */
+function textAround(el) {
+  for (let i = 0; i < 4 && parentOf(el); i++) el = parentOf(el);
+  return el.textContent;
+}
+
+/** The field that is being typed in, and how things stood before.
+ * @type {{el: El, old: string, around: string}} */
+let typing = { el: null, old: "", around: "" };
 
 /** Gets a field ready for text, with its old content selected.
  * @param {El} target @param {{text: string, origins?: string[], again?: boolean}} options origins marks a secret */
@@ -83,6 +105,9 @@ export function beginTyping(target, { text, origins, again }) {
   const field = { id: idOf(el), kind, empty: false, split: false, expect: text, concealed: isConcealed(el) };
   if (origins && !origins.includes(self.origin)) throw new Problem(`the secret may not be typed into a page of ${self.origin}, only of ${origins.join(", ")}`);
   if (origins && kind !== "text") throw new Problem("a secret can only be typed into a text field");
+  const radio = kind !== "text" && radioNamed(el, text);
+  if (radio) return { ...field, id: idOf(radio), kind: "check", expect: "true" };
+  typing = { el, old: "", around: "" };
   if (kind === "value") return { ...field, expect: setValue(el, text) };
   if (kind !== "text") return field;
   if (el.type === "number") {
@@ -105,9 +130,10 @@ export function beginTyping(target, { text, origins, again }) {
   if (el.isContentEditable) /** @type {Selection} */ (getSelection()).selectAllChildren(el);
   else el.select();
   field.empty = !contentOf(el);
+  typing = { el, old: again ? "" : contentOf(el), around: /[,;\n ]/.test(text) ? textAround(el) : "" };
   if (origins) {
     // Inserted here, in the turn that checked the origin, so that no other frame can take the focus first.
-    concealed.add(el);
+    veil(el, text, true);
     field.concealed = true;
     document.execCommand("insertText", false, text);
   }
@@ -115,17 +141,25 @@ export function beginTyping(target, { text, origins, again }) {
 }
 
 /** Compares what a field holds with what was typed.
- * @param {El} el @param {string} text */
-export function checkTyped(el, text) {
+ * @param {string} text */
+export function checkTyped(text) {
+  let el = typing.el;
+  if (!el.isConnected) { // the page may have drawn the field anew
+    const twins = queryAll(el.localName).filter(other => (el.id || el.name) && other.id === el.id && other.name === el.name && isRendered(other));
+    if (twins.length !== 1) throw new Problem("stale");
+    el = twins[0];
+  }
   const holding = contentOf(el);
   const letters = (/** @type {string} */ value) => value.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
   const have = letters(holding), want = letters(text);
+  const tags = (/** @type {string} */ around) => letters(around).split(letters(text.trim().split(/[,;\n ]/)[0]) || want).length;
   let match = "no";
   if (holding === text || (el.localName !== "input" ? squeeze(holding) === squeeze(text) : el.type === "email" && holding === text.trim())) match = "exact";
+  else if (el.type === "password" || (typing.old && holding === typing.old + text)) match = "no";
   else if (want ? have === want || (have.includes(want) && have.length <= want.length + 3) : !have && !text) match = "formatted";
   else if (want && el.selectionStart === text.length && have.startsWith(want) && el.selectionEnd === holding.length) match = "formatted"; // inline completion
-  else if (want && /[,;\n ]/.test(text) && letters(document.body.innerText + holding).includes(letters(text.split(/[,;\n]/)[0])) && want.endsWith(have)) match = "taken"; // a tag field
-  return { match, holding: isConcealed(el) ? "something else" : JSON.stringify(clip(holding, 200)) };
+  else if (want && /[,;\n ]/.test(text) && tags(textAround(el)) > tags(typing.around) && want.endsWith(have)) match = "taken"; // a tag field
+  return { match, id: idOf(el), holding: isConcealed(el) ? "something else" : JSON.stringify(clip(holding, 200)) };
 }
 
 /** The joined content of a row of one-character boxes.
@@ -155,7 +189,15 @@ export function choose(select, chosen) {
   if (isRendered(select) || isDisabled(select) || !isRendered(parentOf(select))) enter(select);
   for (const option of select.options) option.selected = chosen.includes(option);
   announce(select);
-  if (select.isConnected && chosen.some(option => option.isConnected && !option.selected)) throw new Problem("the page put the earlier choice back");
+  lastChosen = chosen;
+  checkChosen();
+}
+
+/** @type {El[]} */
+let lastChosen = [];
+
+export function checkChosen() {
+  if (lastChosen.some(option => option.isConnected && !option.selected)) throw new Problem("the page put the earlier choice back");
 }
 
 /** Chooses in a native select, and says whether it was one.

@@ -7,6 +7,9 @@ import { controlRoles, labelText, mention, nameOf, roleOf } from "./aria.js";
 /** @param {El} el */
 const labelOf = el => labelText(el) || squeeze(el.getAttribute("aria-label") || "");
 
+/** Playwright's addition to CSS, at the end of a selector. */
+const hasText = /^(.+):has-text\(["'](.*)["']\)$/;
+
 /** @param {Locator} locator @returns {El[]} */
 function matches({ role, name, label, testId, text, selector }) {
   if (role) return queryAll("*").filter(el => roleOf(el) === role && (!name || nameOf(el, role) === squeeze(name)));
@@ -17,11 +20,43 @@ function matches({ role, name, label, testId, text, selector }) {
     const outer = new Set(all.map(el => el.parentNode));
     return all.filter(el => !outer.has(el));
   }
+  const part = hasText.exec(selector || "");
+  if (part) return matches({ selector: part[1] }).filter(el => squeeze(el.textContent).toLowerCase().includes(squeeze(part[2]).toLowerCase()));
   try {
     return queryAll(selector || "");
   } catch (error) {
     throw new Problem("it is neither a ref from a snapshot, such as e12, nor a valid CSS selector");
   }
+}
+
+/** The text and attribute values that a selector tests in part, by which it could spell one out.
+ * @param {string} selector @returns {string | null} null if one is a concealed field's */
+function probedBy(selector) {
+  const part = hasText.exec(selector);
+  if (part) {
+    const others = probedBy(part[1]), candidates = matches({ selector: part[1] });
+    return others === null ? null : [others, ...candidates.map(el => squeeze(el.textContent))].join("\n");
+  }
+  if (!selector.includes("[")) return "";
+  // The browser's own spelling of it is free of escapes and comments.
+  const sheet = new CSSStyleSheet();
+  try {
+    sheet.insertRule(selector + "{}");
+  } catch (unclosed) {
+    throw new Problem("it is neither a ref from a snapshot, such as e12, nor a valid CSS selector");
+  }
+  const spelled = /** @type {CSSStyleRule} */ (sheet.cssRules[0]).selectorText;
+  const names = new Set((spelled.match(/(?:[^[|\\]|\\.)+(?=[~|^$*]=")/g) || []).map(name => name.toLowerCase()));
+  const values = [];
+  for (const el of names.size ? queryAll("*") : []) {
+    for (const { localName, value } of el.attributes) {
+      if (!names.has(CSS.escape(localName).toLowerCase())) continue;
+      // Frameworks copy what is typed into the value attribute.
+      if (value && (localName === "value" || value === el.value) && isConcealed(el)) return null;
+      values.push(value);
+    }
+  }
+  return values.join("\n");
 }
 
 /** Of several matches, only the visible ones count.
@@ -30,6 +65,7 @@ export function locate(locator) {
   const all = matches(locator), shown = all.filter(isRendered);
   const found = shown.length ? shown : all;
   return {
+    probed: probedBy(locator.selector || ""),
     count: found.length,
     visible: shown.length > 0,
     id: found.length ? idOf(found[0]) : 0,

@@ -1,9 +1,9 @@
 // The operations that the engine calls, in an isolated world that pages cannot see.
-import { Problem, byId, closedRoots, eachChild, focused, idOf, isRendered, nextFrame, nextTask, queryAll, report, squeeze } from "./dom.js";
+import { Problem, byId, closedRoots, eachChild, focused, idOf, isRendered, nextFrame, nextTask, queryAll, report, squeeze, veilPasswords } from "./dom.js";
 import { labelIndex } from "./aria.js";
 import { outline, suspects } from "./snapshot.js";
-import { aim, aimThrough, boxesOf, disarm, dragWelcome, outOfFrame, watchDrag, watchPresses, wheelPoint } from "./pointer.js";
-import { beginTyping, checkTyped, choose, drawnOption, fieldState, fileInputOf, kindOf, selectOptions, splitContent, watchPasswords } from "./forms.js";
+import { aim, aimThrough, boxesOf, disarm, dragWelcome, hoverHost, outOfFrame, slipped, watchDrag, watchPresses, wheelPoint } from "./pointer.js";
+import { announce, beginTyping, checkChosen, checkTyped, choose, drawnOption, fieldState, fileInputOf, kindOf, selectOptions, splitContent, watchPasswords } from "./forms.js";
 import { describe, locate } from "./locate.js";
 /** @typedef {import("./dom.js").El} El */
 
@@ -13,13 +13,19 @@ function visibleText() {
   /** @param {El} node */
   const add = node => {
     if (node.nodeType === 3) text += node.data;
-    else if (node.nodeType === 1 && isRendered(node)) eachChild(node, add);
+    else if (node.nodeType === 1 && node.localName !== "textarea" && isRendered(node)) eachChild(node, add);
   };
   for (const el of queryAll(":host > *")) {
     text += " ";
     add(el);
   }
   for (const el of queryAll("*")) {
+    if (el.localName === "input" && /^(button|submit|reset)$/.test(el.type) && isRendered(el)) text += " " + el.value;
+    // innerText leaves out what content-visibility puts off drawing.
+    if (getComputedStyle(el).getPropertyValue("content-visibility") === "auto") {
+      text += " ";
+      add(el);
+    }
     const root = el.shadowRoot || closedRoots.get(el);
     if (root && isRendered(el)) for (const node of root.childNodes) if (node.nodeType === 3) add(node);
   }
@@ -40,11 +46,16 @@ const operations = {
   aimThrough,
   outOfFrame,
   disarm,
+  slipped,
+  hoverHost,
   watchDrag,
   dragWelcome,
   wheelPoint: (_, point) => wheelPoint(point.x < 0 ? { x: innerWidth / 2, y: innerHeight / 2 } : point),
+  veilPasswords: (_, on) => veilPasswords(on),
+  announce,
   beginTyping,
-  checkTyped,
+  checkTyped: (_, text) => checkTyped(text),
+  checkChosen,
   splitContent,
   selectOptions,
   drawnOption,
@@ -59,7 +70,10 @@ const operations = {
     if (input && input.matches(":disabled")) throw new Problem("it is disabled");
     return input ? { id: idOf(input), multiple: input.multiple } : {};
   },
-  hasText: (_, text) => visibleText().includes(squeeze(text)),
+  textHolding(_, wanted) {
+    const text = visibleText();
+    return text.toLowerCase().includes(squeeze(wanted).toLowerCase()) ? text.slice(0, 4000000) : "";
+  },
   corners(el) {
     if (!isRendered(el) || !boxesOf(el).length) throw new Problem("it is not visible", true);
     el.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });

@@ -1,5 +1,5 @@
 // Finds a point where an element really is hit, and checks that the click arrives there.
-import { Problem, closest, eachChild, elementAt, holds, idOf, imageOf, isRendered, parentOf, report } from "./dom.js";
+import { Problem, closest, eachChild, elementAt, focused, holds, idOf, imageOf, isRendered, parentOf, report } from "./dom.js";
 import { controlRoles, isDisabled, labelsOf, mention, roleOf } from "./aria.js";
 import { scrollers } from "./snapshot.js";
 /** @typedef {import("./dom.js").El} El */
@@ -34,6 +34,24 @@ function areaBox(area) {
   return new DOMRect(image.x + Math.min(...xs), image.y + Math.min(...ys), Math.max(...xs) - Math.min(...xs), Math.max(...ys) - Math.min(...ys));
 }
 
+/** The small box that draws a control whose own input has no size, if it has one.
+ * @param {El} el @returns {El} */
+function standIn(el) {
+  if (el.localName !== "input" || !(el.matches("[type=checkbox],[type=radio],[role=combobox]") && el.offsetWidth <= 10 && isRendered(el))) return null;
+  const own = el.getBoundingClientRect();
+  if (own.width * own.height > 4 || (el.getAttribute("role") !== "combobox" && labelsOf(el).some(isRendered))) return null;
+  const box = closest(parentOf(el), outer => outer.offsetWidth > 8 && outer.offsetHeight > 8);
+  return box && box !== document.body && box.offsetHeight < 80 && box.querySelectorAll("input:not([type=hidden])").length === 1 ? box : null;
+}
+
+/** The nearest drawn ancestor of an element that may wake only while the pointer is over one.
+ * @param {El} el */
+export function hoverHost(el) {
+  const asleep = (/** @type {El} */ other) => getComputedStyle(other).pointerEvents === "none" || getComputedStyle(other).visibility !== "visible";
+  const host = asleep(el) && closest(el, outer => !asleep(outer));
+  return host && host !== document.body && host !== document.documentElement ? idOf(host) : 0;
+}
+
 /** Whether a click on hit acts on el: 2 directly, 1 only by way of a control inside it, 0 not at all.
  * @param {El} el @param {El} hit */
 function reaches(el, hit) {
@@ -42,6 +60,8 @@ function reaches(el, hit) {
   const stop = closest(hit, other => other === el || labels.includes(other) || controlRoles.has(roleOf(other)));
   if (stop === el || labels.includes(stop)) return 2;
   if (holds(el, hit)) return 1;
+  const box = standIn(el);
+  if (box && holds(box, hit) && !(stop && holds(box, stop))) return 1;
   if (el.localName === "label" && el.control === hit) return 2;
   // Text that lets clicks through to its own container, and the drawn twin of a checkbox.
   if (!controlRoles.has(roleOf(el))) return holds(hit, el) && hit !== document.body && getComputedStyle(el).pointerEvents === "none" ? 1 : 0;
@@ -90,7 +110,7 @@ export function covered(cover) {
 /** Scrolls as far as needed and returns a point of el, or the element in the way.
  * @param {El} el @param {{scroll?: string, skip?: number}} options @returns {{point?: Point, cover?: El, scrolled: boolean}} */
 export function expose(el, options) {
-  const surfaces = [el, ...labelsOf(el)].filter(isRendered).filter(surface => boxesOf(surface).length);
+  const surfaces = [el, ...labelsOf(el), standIn(el)].filter(surface => surface && isRendered(surface)).filter(surface => boxesOf(surface).length);
   if (!surfaces.length) {
     const details = closest(parentOf(el), other => other.localName === "details" && !other.open);
     throw new Problem(details ? `it is inside the closed ${mention(details)}; open that first` : "it is not visible; open or hover over whatever reveals it first", true);
@@ -175,14 +195,29 @@ export function aimThrough(frame, inner) {
  * @type {{el: El, token: number, until: number, missed: boolean} | null} */
 let expected = null;
 
+/** A press that takes the focus from a field, and has not become a click yet.
+ * @type {{el: El, field: El, x: number, y: number, box: DOMRect} | null} */
+let leaving = null;
+
+/** Whether leaving the field, as by showing its error, moved the element away between press and release. */
+export function slipped() {
+  if (!leaving || leaving.field === focused() || !leaving.el.isConnected || !isRendered(leaving.el)) return false;
+  const { el, x, y, box } = leaving, now = el.getBoundingClientRect();
+  return (now.x !== box.x || now.y !== box.y) && (x < now.left || x > now.right || y < now.top || y > now.bottom);
+}
+
 /** Swallows a press that would land on something other than its target.
  * @param {Event} event */
 function guard(event) {
+  if (leaving && event.type === "click" && reaches(leaving.el, event.composedPath()[0])) leaving = null;
   if (!expected || !event.isTrusted || performance.now() > expected.until) return;
   if (event.type === "pointerdown" && !expected.missed) {
     const { clientX, clientY } = /** @type {PointerEvent} */ (event);
     expected.missed = !expected.el || !reaches(expected.el, elementAt(clientX, clientY));
-    report({ press: expected.token, missed: expected.missed });
+    const field = focused();
+    const leaves = !expected.missed && /** @type {PointerEvent} */ (event).button === 0 && field && field.matches(":read-write") && !expected.el.matches(":read-write,select");
+    leaving = leaves ? { el: expected.el, field, x: clientX, y: clientY, box: expected.el.getBoundingClientRect() } : null;
+    report({ press: expected.token, missed: expected.missed, doubtful: !!leaving });
     if (!expected.missed) return disarm();
   }
   if (!expected.missed) return;
