@@ -201,7 +201,9 @@ func TestPanelUploadsAndPopups(t *testing.T) {
 		}
 		u.send(proto.DOMSetFileInputFiles{BackendNodeID: opened.BackendNodeID, Files: paths})
 	}
+	u.MustEval(`() => { inPanel(".panel")[0].querySelector("[type=file]").onclick = () => { window.offered = true } }`)
 	u.clickAt(u.find(formUpload))
+	u.until("the panel has tried to open the picker", `() => window.offered`)
 	choose(local("large.bin", 32<<20+1))
 	u.see("large.bin is over 32 MiB")
 	u.picture("upload")

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -112,7 +113,7 @@ func (g *gateway) viewerToken(ctx context.Context) (string, error) {
 }
 
 func (g *gateway) stop() {
-	_ = g.process.Process.Signal(os.Interrupt) // it may have ended already
+	_ = g.process.Process.Signal(syscall.SIGTERM) // Ctrl+C has reached it too, and a second one would cut its shutdown short
 	<-g.exited
 	if err := os.RemoveAll(g.dir); err != nil {
 		fmt.Fprintln(os.Stderr, err)
