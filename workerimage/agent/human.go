@@ -51,8 +51,6 @@ func (a *agent) offerHuman(mux *link.Mux) {
 	contract.WatchDesk.Handle(mux, a.watchDesk)
 	contract.AnswerChooser.HandleBody(mux, a.answerChooser)
 	handle(a, mux, contract.ReloadScripted, a.reloadScripted)
-	// This takes the place of the plain callTool.
-	handle(a, mux, contract.CallTool, a.callToolWithNote)
 }
 
 func (a *agent) watchDesk(ctx context.Context, query contract.DeskQuery) (contract.DeskView, error) {

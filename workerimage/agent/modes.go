@@ -11,7 +11,7 @@ import (
 const screenDir = contract.RuntimeDir + "/screen"
 
 // restoreModes undoes a chmod by the shell, which Landlock does not govern, of
-// what the screen and the browser need. A failure shows in what follows.
+// what the screen, the browser and the audit trail need. A failure shows in what follows.
 func restoreModes() {
 	_ = storage.RestoreModes(contract.StorageDir)
 	for _, path := range []string{contract.RuntimeDir, filepath.Join(contract.RuntimeDir, "browser"), screenDir} {

@@ -17,7 +17,7 @@ import (
 )
 
 func (a *agent) offerTools(mux *link.Mux) {
-	handle(a, mux, contract.CallTool, a.callTool)
+	handle(a, mux, contract.CallTool, a.callToolWithNote)
 	handle(a, mux, contract.ChangeToolbox, a.changeToolbox)
 	handle(a, mux, contract.ListTools, func(ctx context.Context, _ link.None) ([]*mcp.Tool, error) {
 		return a.toolbox.Tools(ctx), nil
@@ -33,6 +33,7 @@ func (a *agent) callTool(ctx context.Context, call contract.ToolCall) (*mcp.Call
 	if policy.version != call.PolicyVersion {
 		return nil, contract.ErrStalePolicy
 	}
+	restoreModes()
 	began := time.Now()
 	record := audit.Call{ToolCall: call, Mask: func(text string) string { return a.browser.Mask(policy.Browser, text) }}
 	if call.Route == contract.RouteMain {
@@ -68,7 +69,6 @@ func (a *agent) dispatch(ctx context.Context, policy *contract.Policy, record *a
 
 // inTurn runs an action that needs the lease, or says why it cannot.
 func (a *agent) inTurn(ctx context.Context, action func(yield <-chan struct{}) *mcp.CallToolResult) (result *mcp.CallToolResult) {
-	restoreModes()
 	if err := a.desk.Act(ctx, func(yield <-chan struct{}) { result = action(yield) }); err != nil {
 		return contract.ErrorResult("Not done: " + err.Error() + ".")
 	}
