@@ -258,7 +258,8 @@ func (t *Tab) frameChanged(method string, e frameEvent) {
 func (t *Tab) committed(f *frame, info frameInfo) {
 	t.removeChildren(f)
 	// A frame's first document hands its window, and so its scripts, to the next.
-	f.scripted = f.scripted && f.url == ""
+	// Not so in a tab without an opener, whose first commit may go unreported.
+	f.scripted = f.scripted && f.url == "" && (f != t.main || t.opener != nil)
 	f.url, f.destination, f.requested = clip(info.URL+info.URLFragment, maxURL), "", time.Time{}
 	f.committed, f.parsing, f.loading = time.Now(), true, true
 	if info.UnreachableURL != "" {

@@ -30,6 +30,7 @@ type field struct {
 	Kind, Expect, Checked   string
 	Empty, Split, Concealed bool
 	Radio                   bool
+	OwnSelection            bool // an editor that only a key can make select its text
 	Now                     float64
 }
 
@@ -121,6 +122,11 @@ func (e *Element) typeText(ctx context.Context, f field, input Input) error {
 	byKeys := input.Keystrokes || f.Split
 	for {
 		var err error
+		if f.OwnSelection && !f.Empty {
+			if err := t.pressKey(ctx, "Control+a"); err != nil {
+				return err
+			}
+		}
 		switch {
 		case input.Secret: // the page script has entered it
 		case f.Kind == "value":
@@ -154,6 +160,9 @@ func (e *Element) typeText(ctx context.Context, f field, input Input) error {
 			}
 			if err := e.doc.run(ctx, op, &check); err != nil {
 				return delivered(err)
+			}
+			if check.Match == "emptied" { // typing it again might send it twice
+				return errors.New("the page emptied the field and changed; take a snapshot to see whether it took the text or refused it")
 			}
 			if check.Match != "no" {
 				if check.Match != "exact" && !f.Concealed {

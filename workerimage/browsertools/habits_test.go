@@ -24,6 +24,20 @@ func TestFieldsThatFightBack(t *testing.T) {
 	}
 }
 
+func TestUnusualFields(t *testing.T) {
+	a := newAgent(t)
+	a.write("one.txt", "one")
+	a.open(say + `<input id="code" oninput="if (value.length == 4) { say('code ' + ++n); value = '' }"><input id="folder" type="file" webkitdirectory>
+<div id="editor" role="textbox" tabindex="0">old</div><script>n = 0
+const context = editor.editContext = new EditContext({ text: "old" })
+context.ontextupdate = () => { editor.textContent = context.text }
+editor.onkeydown = event => { if (event.ctrlKey && event.key == "a") { event.preventDefault(); context.updateSelection(0, context.text.length) } }</script>`)
+	a.fails("type", args{"target": "#code", "text": "1234"}, "emptied the field")
+	a.do("snapshot", args{}, "said code 1", "!code 2")
+	a.do("type", args{"target": "#editor", "text": "new"}, ": new", "!reformatted")
+	a.fails("file_upload", args{"target": "#folder", "paths": "one.txt"}, "takes a folder")
+}
+
 func TestControlsThatMoveOrHide(t *testing.T) {
 	a := newAgent(t)
 	a.open(say + `<style>li button { visibility: hidden } li:hover button { visibility: visible }</style>

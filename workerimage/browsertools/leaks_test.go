@@ -83,3 +83,28 @@ func TestAUsersPasswordIsDotsUntilTheyReturn(t *testing.T) {
 	defer a.service.UserHandedBack(t.Context())
 	a.do("evaluate", args{"function": "getComputedStyle(key).webkitTextSecurity"}, `"none"`)
 }
+
+func TestASecretCannotBeEditedPastTheMask(t *testing.T) {
+	a := newAgent(t)
+	a.hasSecret("zebra-crossing")
+	a.open(say + `<body oninput="say(event.target.value || event.target.textContent)"><input id="field"><div id="editor" contenteditable></div>`)
+	for _, target := range []string{"#field", "#editor"} {
+		for _, key := range []string{"Backspace", "x"} {
+			a.do("type", args{"target": target, "text": "{{secret:KEY}}"}, "said {{secret:KEY}}")
+			a.do("press_key", args{"key": "ArrowLeft"})
+			a.do("press_key", args{"key": key}, "!zebra")
+		}
+	}
+}
+
+func TestAScriptInABlankPopupIsTracked(t *testing.T) {
+	a := newAgent(t)
+	a.hasSecret("zebra-crossing")
+	a.open(`<button onclick="window.open('')">Open</button>`)
+	a.do("click", args{"target": "button"}, "A new tab")
+	a.do("tabs", args{"action": "select", "index": 1})
+	a.do("evaluate", args{"function": "1"})
+	a.do("tabs", args{"action": "select", "index": 0})
+	a.open("<input>")
+	a.fails("type", args{"target": "input", "text": "{{secret:KEY}}"}, "may still be running")
+}

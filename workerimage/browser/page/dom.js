@@ -165,6 +165,9 @@ export function veil(el, value = el.value, secret = veiledValues.get(value)) {
   el.style.setProperty("-webkit-text-security", "disc", "important");
 }
 
+/** @param {El} el */
+export const holdsVeiledValue = el => veiled.has(el) && veiledValues.has(el.isContentEditable ? el.textContent : el.value);
+
 /** Veils the passwords that a user leaves behind, or lets a returning user see them again.
  * @param {boolean} on */
 export function veilPasswords(on) {

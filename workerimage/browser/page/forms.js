@@ -1,5 +1,5 @@
 // Reads and prepares fields. Text itself arrives as real input from the engine.
-import { Problem, clip, closest, focused, holds, idOf, isConcealed, isRendered, parentOf, queryAll, report, squeeze, veil } from "./dom.js";
+import { Problem, clip, closest, focused, holds, holdsVeiledValue, idOf, isConcealed, isRendered, parentOf, queryAll, report, squeeze, veil } from "./dom.js";
 import { checkableRoles, checkedState, isDisabled, isEditingHost, mention, nameOf, roleOf } from "./aria.js";
 import { covered, expose } from "./pointer.js";
 /** @typedef {import("./dom.js").El} El */
@@ -12,7 +12,7 @@ const fieldSelector = "input:not([type=hidden],[type=button],[type=submit],[type
 /** The field that el is, labels or wraps.
  * @param {El} el @returns {El} */
 export function fieldOf(el) {
-  if (el.matches(fieldSelector) || checkableRoles.has(roleOf(el))) return el;
+  if (el.matches(fieldSelector) || el.editContext || checkableRoles.has(roleOf(el))) return el;
   if (el.isContentEditable) return closest(el, isEditingHost) || document.body;
   if (el.localName === "option") return el.closest("select") || el;
   const label = el.closest("label");
@@ -28,7 +28,7 @@ export function kindOf(el) {
   if (checkableRoles.has(role) || /^(checkbox|radio)$/.test(el.type) || el.hasAttribute("aria-pressed")) return "check";
   if (role === "combobox" && (el.readOnly || el.getAttribute("aria-readonly") === "true")) return "choice";
   if (el.localName === "input") return formats.has(el.type) ? "value" : el.type === "file" ? "file" : el.matches(fieldSelector) ? "text" : "other";
-  if (el.localName === "textarea" || el.isContentEditable) return "text";
+  if (el.localName === "textarea" || el.isContentEditable || el.editContext) return "text";
   return role === "slider" || role === "spinbutton" ? "slider" : role === "combobox" || role === "listbox" ? "choice" : "other";
 }
 
@@ -74,7 +74,17 @@ function setValue(el, text) {
 }
 
 /** @param {El} el */
-const contentOf = el => (el.isContentEditable ? el.innerText : el.value);
+function contentOf(el) {
+  if (el.editContext) return el.editContext.text;
+  if (!el.isContentEditable) return el.value;
+  return isConcealed(el) ? el.textContent : el.innerText; // which would be dots
+}
+
+/** @param {El} el */
+function selectAll(el) {
+  if (el.isContentEditable) /** @type {Selection} */ (getSelection()).selectAllChildren(el);
+  else if (!el.editContext) el.select();
+}
 
 /** The radio button that text names, among those that el holds or belongs with.
  * @param {El} el @param {string} text @returns {El} */
@@ -102,7 +112,7 @@ let typing = { el: null, old: "", around: "" };
 export function beginTyping(target, { text, origins, again }) {
   let el = fieldOf(target);
   const kind = kindOf(el);
-  const field = { id: idOf(el), kind, empty: false, split: false, expect: text, concealed: isConcealed(el) };
+  const field = { id: idOf(el), kind, empty: false, split: false, ownSelection: false, expect: text, concealed: isConcealed(el) };
   if (origins && !origins.includes(self.origin)) throw new Problem(`the secret may not be typed into a page of ${self.origin}, only of ${origins.join(", ")}`);
   if (origins && kind !== "text") throw new Problem("a secret can only be typed into a text field");
   const radio = kind !== "text" && radioNamed(el, text);
@@ -127,15 +137,16 @@ export function beginTyping(target, { text, origins, again }) {
     const other = focused();
     throw new Problem(`it does not take the focus${other && other !== document.body ? ", which stays on " + mention(other) : ""}`, true);
   }
-  if (el.isContentEditable) /** @type {Selection} */ (getSelection()).selectAllChildren(el);
-  else el.select();
+  selectAll(el);
+  field.ownSelection = !!el.editContext;
   field.empty = !contentOf(el);
-  typing = { el, old: again ? "" : contentOf(el), around: /[,;\n ]/.test(text) ? textAround(el) : "" };
+  typing = { el, old: again ? "" : contentOf(el), around: textAround(el) };
   if (origins) {
     // Inserted here, in the turn that checked the origin, so that no other frame can take the focus first.
     veil(el, text, true);
     field.concealed = true;
     document.execCommand("insertText", false, text);
+    if (contentOf(el) !== typing.old) veil(el, contentOf(el), true); // as the page has formatted it
   }
   return field;
 }
@@ -159,6 +170,7 @@ export function checkTyped(text) {
   else if (want ? have === want || (have.includes(want) && have.length <= want.length + 3) : !have && !text) match = "formatted";
   else if (want && el.selectionStart === text.length && have.startsWith(want) && el.selectionEnd === holding.length) match = "formatted"; // inline completion
   else if (want && /[,;\n ]/.test(text) && tags(textAround(el)) > tags(typing.around) && want.endsWith(have)) match = "taken"; // a tag field
+  else if (!holding && textAround(el) !== typing.around) match = "emptied";
   return { match, id: idOf(el), holding: isConcealed(el) ? "something else" : JSON.stringify(clip(holding, 200)) };
 }
 
@@ -197,7 +209,7 @@ export function choose(select, chosen) {
 let lastChosen = [];
 
 export function checkChosen() {
-  if (lastChosen.some(option => option.isConnected && !option.selected)) throw new Problem("the page put the earlier choice back");
+  if (lastChosen.some(option => option.isConnected && !option.selected)) throw new Problem("the page saw the choice, and may have acted on it, but put the earlier choice back");
 }
 
 /** Chooses in a native select, and says whether it was one.
@@ -244,6 +256,12 @@ export function watchPasswords() {
   const note = (/** @type {El} */ el) => {
     if (el && el.localName === "input" && isConcealed(el) && el.value) report({ field: passwordField + idOf(el), password: el.value.slice(0, 1024) });
   };
+  // A value that was only changed a little would get past the mask, so an edit replaces all of it.
+  addEventListener("beforeinput", event => {
+    const el = [event.composedPath()[0], focused()].find(holdsVeiledValue);
+    if (el && /Dr(op|ag)$/.test(event.inputType)) event.preventDefault();
+    else if (el) selectAll(el);
+  }, true);
   addEventListener("focusin", () => focused() && isConcealed(focused()), true);
   addEventListener("input", event => [event.composedPath()[0], focused()].forEach((el, i, both) => (!i || el !== both[0]) && note(el)), true);
   addEventListener("submit", event => /** @type {El} */ (event.target).querySelectorAll("input").forEach(note), true);
