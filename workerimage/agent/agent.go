@@ -107,6 +107,10 @@ func newAgent(alive context.Context, s settings, peers *gateways, quit func()) (
 		Apps:    a.apps,
 		Trail:   a.trail,
 		Browser: a.browser,
+		Dial:    a.network.dial,
+		Policy:  a.policy,
+		Turn:    a.desk.Act,
+		Watched: a.watched,
 	})
 	return a, nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/caddy-computers/caddy-computers/workerimage/audit"
 	"github.com/caddy-computers/caddy-computers/workerimage/browsertools"
 	"github.com/caddy-computers/caddy-computers/workerimage/confine"
+	"github.com/caddy-computers/caddy-computers/workerimage/workspacetools"
 )
 
 func (a *agent) offerTools(mux *link.Mux) {
@@ -36,14 +37,17 @@ func (a *agent) callTool(ctx context.Context, call contract.ToolCall) (*mcp.Call
 	restoreModes()
 	began := time.Now()
 	record := audit.Call{ToolCall: call, Mask: func(text string) string { return a.browser.Mask(policy.Browser, text) }}
+	var reply workspacetools.Reply
 	if call.Route == contract.RouteMain {
 		record.Result = a.dispatch(ctx, policy.Policy, &record)
 	} else {
-		reply := a.workspaces.Call(ctx, policy.Policy, call)
-		record.Result, record.Place = reply.Result(), reply.Place
+		reply = a.workspaces.Call(withStagedClicks(ctx), policy.Policy, call)
+		record.Result, record.Place, record.Role, record.ElementName = reply.Result(), reply.Place, reply.Role, reply.ElementName
 	}
 	record.Duration = time.Since(began)
-	a.record(audit.Describe(record))
+	if event := a.record(audit.Describe(record)); reply.Recorded(event) {
+		return reply.Result(), nil
+	}
 	return record.Result, nil
 }
 

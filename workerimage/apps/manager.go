@@ -106,6 +106,15 @@ func (m *Manager) readManifest(w Workspace) (manifest, error) {
 	return declared, nil
 }
 
+// Declared returns the name and kind of each app in a workspace's manifest.
+func (m *Manager) Declared(w Workspace) (declared []App, err error) {
+	content, err := m.readManifest(w)
+	for _, d := range content.Applications {
+		declared = append(declared, App{Name: d.Name, GUI: d.Kind == kindGUI})
+	}
+	return declared, err
+}
+
 // Start starts a workspace's apps in place of any earlier ones, and waits until
 // all are ready, one has ended, or ctx ends. Status says which. After an error
 // the earlier apps still run.

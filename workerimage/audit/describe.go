@@ -69,6 +69,9 @@ var phrases = map[string]phrase{
 	"desktop_inspect": {"Looked at", "look at", "an app"},
 
 	"shell__run_command":     {"Ran", "run", "a command"},
+	"filesystem__write_file": {"Wrote", "write", "a file"},
+	"filesystem__edit_file":  {"Edited", "edit", "a file"},
+	"filesystem__read_file":  {"Read", "read", "a file"},
 	"start_workspace":        {"Started the apps", "start the apps", ""},
 	"stop_workspace":         {"Stopped the apps", "stop the apps", ""},
 	"get_workspace_console":  {"Read the apps' console", "read the apps' console", ""},
@@ -151,7 +154,7 @@ func Describe(call Call) (Event, []byte) {
 		address := detail("url", withoutSecrets(cmp.Or(a.URL, a.TargetURL)))
 		detail("target", comparedText.ReplaceAllString(cmp.Or(a.Target, a.Selector, a.Ref), "$1…"))
 		if verb == "navigate" {
-			_, object, _ = strings.Cut(address, "://")
+			object = strings.TrimPrefix(strings.TrimPrefix(address, "http://"), "https://")
 		} else if (verb == "click" || verb == "type") && call.Role+call.ElementName != "" {
 			object = "the " + strings.NewReplacer("generic", "element", "textbox", "field").Replace(cmp.Or(detail("role", call.Role), "element"))
 			if name := detail("name", call.ElementName); name != "" {
@@ -166,7 +169,7 @@ func Describe(call Call) (Event, []byte) {
 	case "validation":
 		detail("flowId", a.FlowID)
 	case "filesystem":
-		detail("path", a.Path)
+		object = detail("path", a.Path)
 	case "shell":
 		if match := programName.FindStringSubmatch(a.Command); match != nil {
 			object = detail("program", path.Base(match[1]))
@@ -197,6 +200,9 @@ func Describe(call Call) (Event, []byte) {
 // withoutSecrets keeps a URL's scheme, host and path.
 func withoutSecrets(address string) string {
 	address = strings.TrimSpace(address)
+	if end := strings.IndexAny(address+"?", "?#;"); strings.HasPrefix(address, "/") && !strings.HasPrefix(address, "//") {
+		return address[:end]
+	}
 	if !strings.Contains(address, "://") {
 		address = "http://" + address
 	}

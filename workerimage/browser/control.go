@@ -27,6 +27,7 @@ func (e *Engine) UserTookControl(ctx context.Context) {
 // UserHandedBack saves cookies, and moves the agent to the tab that the user left in front.
 func (e *Engine) UserHandedBack(ctx context.Context) {
 	e.userHere.Store(false)
+	defer e.front.Store(nil)
 	e.mu.Lock()
 	e.bridged = nil
 	for i := range e.passwords {

@@ -72,6 +72,7 @@ type Engine struct {
 	limits   atomic.Pointer[Limits]
 	refs     refCounter
 	userHere atomic.Bool
+	front    atomic.Pointer[Browser] // nil when a user may have raised another
 
 	launching sync.Mutex // held while a browser starts or stops
 

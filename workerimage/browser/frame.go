@@ -30,7 +30,7 @@ func script(name string) string {
 
 var engineScript = sync.OnceValue(func() string {
 	var joined strings.Builder
-	for _, name := range []string{"dom", "aria", "snapshot", "pointer", "forms", "locate", "main"} {
+	for _, name := range []string{"dom", "aria", "snapshot", "pointer", "forms", "locate", "state", "main"} {
 		joined.WriteString(script(name + ".js"))
 	}
 	return "(() => {'use strict';" + joined.String() + "})()"

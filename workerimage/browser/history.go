@@ -17,6 +17,8 @@ type Step struct {
 	// Concealed means that the text was a password or a secret, and is left out.
 	Concealed  bool
 	URL, Title string
+	// Appeared is a short text that the action brought into view, if any.
+	Appeared string
 }
 
 // History returns the latest steps, oldest first. What pages echo, as in URLs and titles, is not masked.

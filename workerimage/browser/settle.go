@@ -254,7 +254,7 @@ func (t *Tab) conclude(snapshot *Snapshot, unfinished string, readErr error) (*O
 	case readErr != nil && !movedOn(readErr) && !isDialog(readErr) && !errors.Is(readErr, errFrozen) && !errors.Is(readErr, errTabClosed):
 		return nil, readErr
 	}
-	t.record(step)
+	defer t.record(step)
 	outcome := &Outcome{Snapshot: snapshot}
 	if snapshot == nil {
 		return outcome, nil
@@ -262,7 +262,9 @@ func (t *Tab) conclude(snapshot *Snapshot, unfinished string, readErr error) (*O
 	if outcome.Fresh = t.seen == nil || t.seen.doc != snapshot.doc; !outcome.Fresh {
 		outcome.Added, outcome.Removed = changedLines(t.seen.Text, snapshot.Text)
 	}
-	t.seen = snapshot
+	if t.seen = snapshot; step != nil {
+		step.Appeared = outcome.news()
+	}
 	return outcome, nil
 }
 

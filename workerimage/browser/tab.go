@@ -177,7 +177,8 @@ func (t *Tab) Select(ctx context.Context) error {
 			b.current, b.front = t, t
 		}
 	})
-	if inFront || b.engine.userHere.Load() {
+	// Another profile's window may cover this one.
+	if b.engine.userHere.Load() || b.engine.front.Swap(b) == b && inFront {
 		return nil
 	}
 	return b.command(ctx, t.session, "Page.bringToFront", nil, nil)

@@ -298,7 +298,7 @@ func (s *Service) History(policy contract.BrowserPolicy) []browser.Step {
 		for _, text := range []*string{&step.Value, &step.Title, &target.Name, &target.Label, &target.Text} {
 			*text = s.Mask(policy, *text)
 		}
-		step.URL = r.maskTraffic(step.URL)
+		step.URL, step.Appeared = r.maskTraffic(step.URL), r.maskTraffic(step.Appeared)
 	}
 	return steps
 }

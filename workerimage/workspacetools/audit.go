@@ -102,5 +102,3 @@ func (r *request) auditArtifact(context.Context) (any, error) {
 	}
 	return artifact, nil
 }
-
-const maxScreenshotBytes = 220 << 10

@@ -1,10 +1,11 @@
 // The operations that the engine calls, in an isolated world that pages cannot see.
-import { Problem, byId, closedRoots, eachChild, focused, idOf, isRendered, nextFrame, nextTask, queryAll, report, squeeze, veilPasswords } from "./dom.js";
+import { Problem, byId, clip, closedRoots, eachChild, focused, idOf, isRendered, nextFrame, nextTask, queryAll, report, squeeze, veilPasswords } from "./dom.js";
 import { labelIndex } from "./aria.js";
 import { outline, suspects } from "./snapshot.js";
 import { aim, aimThrough, boxesOf, disarm, dragWelcome, hoverHost, outOfFrame, slipped, watchDrag, watchPresses, wheelPoint } from "./pointer.js";
 import { announce, beginTyping, checkChosen, checkTyped, choose, drawnOption, fieldState, fileInputOf, kindOf, selectOptions, splitContent, watchPasswords } from "./forms.js";
 import { describe, locate } from "./locate.js";
+import { brief } from "./state.js";
 /** @typedef {import("./dom.js").El} El */
 
 /** The visible text, with that of shadow roots. */
@@ -63,6 +64,8 @@ const operations = {
   describe,
   describeAll: (_, ids) => ids.map((/** @type {number} */ id) => { try { return describe(byId(id)); } catch (gone) { return {}; } }),
   locate: (_, locator) => locate(locator),
+  brief: (_, limits) => brief(limits),
+  text: (_, limit) => clip(visibleText(), limit),
   focus: el => el.focus(),
   focusedField: () => (focused() && kindOf(focused()) === "text" ? idOf(focused()) : 0),
   fileInput(el) {

@@ -1,0 +1,86 @@
+package workspacetools
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/caddy-computers/caddy-computers/internal/egress"
+	"github.com/caddy-computers/caddy-computers/workerimage/apps"
+	"github.com/caddy-computers/caddy-computers/workerimage/browser"
+	"github.com/caddy-computers/caddy-computers/workerimage/relay"
+)
+
+// fencedBrowser is a workspace's browser, and the relay that is its only way out.
+type fencedBrowser struct {
+	relay   *relay.Relay
+	browser *browser.Browser
+}
+
+func profileOf(w apps.Workspace) string { return "workspace-" + w.ID }
+
+// mayReach applies a workspace's own rule. The agent's egress rules still follow it.
+func (s *Service) mayReach(w apps.Workspace, host string, port int) error {
+	status, policy := s.options.Apps.Status(w), s.options.Policy()
+	_, allocated := status.Owner(port)
+	if allocated && egress.IsLoopback(host) && !slices.Contains(policy.Egress.HostPorts, port) || egress.MatchHost(policy.Workspaces.AllowHosts, host, port) {
+		return nil
+	}
+	var own []string
+	for _, app := range status.Apps {
+		for _, port := range app.Ports {
+			own = append(own, "localhost:"+strconv.Itoa(port.Number))
+		}
+	}
+	remedy := "it has no allocated port now, so call start_workspace"
+	if len(own) > 0 {
+		remedy = "its allocated ports are " + strings.Join(own, ", ")
+	}
+	return &egress.Refusal{Rule: "app_allow_hosts", Message: fmt.Sprintf(
+		"%.255s:%d is blocked for the workspace %s: %s, and other hosts need the operator's app_allow_hosts", host, port, w.ID, remedy)}
+}
+
+// drive runs act on the workspace's browser, which it launches if need be. It needs the turn.
+func (r *request) drive(ctx context.Context, act func(*browser.Browser) error) error {
+	s, w, profile := r.Service, r.workspace, profileOf(r.workspace)
+	fenced := s.browsers[w.ID]
+	if fenced == nil {
+		fence, err := relay.ListenSOCKS(func(ctx context.Context, host string, port int) (net.Conn, error) {
+			if err := s.mayReach(w, host, port); err != nil {
+				return nil, err
+			}
+			return s.options.Dial(ctx, host, port)
+		})
+		if err != nil {
+			return err
+		}
+		fenced = &fencedBrowser{relay: fence}
+		s.browsers[w.ID] = fenced
+	}
+	// browser_control can launch any profile, on the agent's wider network.
+	engine := s.options.Browser.Engine()
+	if running := engine.Running(profile); running != nil && running != fenced.browser {
+		engine.Close(ctx, profile)
+	}
+	network := &browser.Network{Proxy: fenced.relay.Addr(), Refusal: fenced.relay.Refusal}
+	return s.options.Browser.Drive(ctx, r.policy.Browser, profile, network, func(b *browser.Browser) error {
+		fenced.browser = b
+		return act(b)
+	})
+}
+
+// closeBrowser ends a stopped workspace's browser, unless a user may be looking at it.
+func (s *Service) closeBrowser(w apps.Workspace) {
+	ctx, cancel := context.WithTimeout(context.Background(), callLimit)
+	defer cancel()
+	_ = s.options.Turn(ctx, func(<-chan struct{}) {
+		if fenced := s.browsers[w.ID]; fenced != nil && s.options.Apps.Status(w).State == apps.Stopped {
+			s.options.Browser.Engine().Close(ctx, profileOf(w))
+			fenced.relay.Close()
+			delete(s.browsers, w.ID)
+		}
+	})
+}
