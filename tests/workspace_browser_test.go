@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"errors"
 	"net/http"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/caddy-computers/caddy-computers/internal/harness"
 	"github.com/caddy-computers/caddy-computers/internal/testenv"
+	"github.com/caddy-computers/caddy-computers/workerimage/rfb/rfbtest"
 )
 
 func TestWorkspaceBrowserActs(t *testing.T) {
@@ -110,11 +112,21 @@ func TestWorkspaceBrowserUnderAUsersEyes(t *testing.T) {
 	screen.AwaitColor(0, 0, 255)
 
 	began := time.Now()
-	b.browser.Call("browser_click", onSelector("#first"))
+	b.browser.Call("browser_click", onSelector("#item"))
 	if took := time.Since(began); took < 1500*time.Millisecond {
 		t.Errorf("a watched click took only %v", took)
 	}
 	screen.AwaitColor(255, 0, 0)
+
+	// The keyboard follows the window that came forward.
+	viewer.Control("take").Expect(http.StatusOK)
+	if err := errors.Join(screen.Type("tea"), screen.Press(rfbtest.Enter)); err != nil {
+		t.Fatal(err)
+	}
+	screen.AwaitColor(255, 255, 255)
+	viewer.Control("release").Expect(http.StatusOK)
+	harness.Contains(t, b.browser.Call("browser_inspect", nil), "tea for 3 coins")
+	screen = viewer.Watch()
 
 	// A flow that waits gives way to a take.
 	flow := harness.Args{"timeoutMs": 120_000, "flowId": b.saveFlow(`{"name": "Wait", "initialPath": "/login",
@@ -131,7 +143,14 @@ func TestWorkspaceBrowserUnderAUsersEyes(t *testing.T) {
 	}
 	b.apps.Call("get_workspace_console", nil)
 	b.record.Call("audit_timeline", nil)
-	screen.TypePassword()
+	if err := screen.Click(screen.Width/2, screen.Height/2); err != nil {
+		t.Fatal(err)
+	}
+	screen.AwaitColor(255, 255, 0)
+	if err := errors.Join(screen.Type(harness.Password), screen.Press(rfbtest.Enter)); err != nil {
+		t.Fatal(err)
+	}
+	screen.AwaitColor(0, 255, 0)
 	viewer.Control("release").Expect(http.StatusOK)
 
 	var page string

@@ -2,6 +2,7 @@ package tests
 
 import (
 	"bytes"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -52,6 +53,17 @@ func runWorkspaceStory(t *testing.T, backend harness.Backend) {
 	harness.Contains(t, panelRoute(t, owner, "state").Body, `"id":"shop/web"`)
 	panelRoute(t, owner, "artifacts/"+verdict.ArtifactID).Expect(http.StatusOK)
 	panelRoute(t, other, "artifacts/"+verdict.ArtifactID).Expect(http.StatusNotFound)
+
+	b.gateway.MustReload(func(c *harness.Config) {
+		c.Computers = fmt.Sprintf("preview_url http://*.localhost:%d", b.gateway.Port)
+	})
+	port := shop.AllocatedPorts[0].Port
+	address := askForPreview(owner, port).Expect(http.StatusOK)
+	openPageUntil(t, harness.UserBrowser(t), address.Field("url"), "Tea shop")
+	askForPreview(other, port).Expect(http.StatusNotFound)
+	stranger := newPreviewClient(t, b.gateway, address)
+	stranger.text(http.StatusUnauthorized, http.MethodGet, "/", "")
+	stranger.redeem(http.StatusUnauthorized, stranger.ticket)
 }
 
 func TestWorkspaceApps(t *testing.T) {

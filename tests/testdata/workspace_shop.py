@@ -23,7 +23,7 @@ PAGES = {
     "/login": """<title>Login</title><body style="background:#00f"><p id=echo></p>
 <form onsubmit="document.body.style.background = '#0f0'; return false"><input type=password name=word aria-label=Password
 oninput="this.setAttribute('value', this.value); echo.dataset.copy = this.value; echo.textContent = 'You typed ' + this.value"></form>
-<script>onmousedown = event => { event.preventDefault(); document.forms[0].word.focus() }</script>""",
+<script>onmousedown = event => { event.preventDefault(); document.forms[0].word.focus(); document.body.style.background = "#ff0" }</script>""",
     "/noise": """<body style="margin:0;overflow:hidden"><canvas width=1280 height=800></canvas><script>
 const context = document.querySelector("canvas").getContext("2d"), image = context.createImageData(1280, 800);
 image.data.forEach((_, i) => { image.data[i] = i % 4 == 3 ? 255 : Math.random() * 256 });

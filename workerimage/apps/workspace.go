@@ -59,7 +59,7 @@ func (m *Manager) All() []Workspace {
 		if w := workspaceAt(folder); m.hasManifest(folder) && !slices.Contains(all, w) {
 			all = append(all, w)
 		}
-		if strings.Count(folder, "/")+1 >= searchDepth || len(folders) >= searchFolders {
+		if folder != "." && strings.Count(folder, "/")+1 >= searchDepth || len(folders) >= searchFolders {
 			continue
 		}
 		entries, _, _ := m.options.Files.List(folder, searchEntries) // what cannot be read holds no workspace

@@ -72,6 +72,8 @@ var phrases = map[string]phrase{
 	"filesystem__write_file": {"Wrote", "write", "a file"},
 	"filesystem__edit_file":  {"Edited", "edit", "a file"},
 	"filesystem__read_file":  {"Read", "read", "a file"},
+	"computer_show":          {"Showed the computer", "show the computer", ""},
+	"computer_request_help":  {"Asked for help", "ask for help", ""},
 	"start_workspace":        {"Started the apps", "start the apps", ""},
 	"stop_workspace":         {"Stopped the apps", "stop the apps", ""},
 	"get_workspace_console":  {"Read the apps' console", "read the apps' console", ""},
@@ -92,6 +94,7 @@ var (
 	namedKey    = regexp.MustCompile(`(?i)^((control|ctrl|controlormeta|meta|alt|shift)\+){0,4}(enter|return|tab|escape|backspace|delete|home|end|page_?(up|down)|(arrow)?(up|down|left|right)|f\d\d?)$|^(control|ctrl|controlormeta|meta)\+[a-z]$`)
 	programName = regexp.MustCompile(`^\s*([\w./+-]{1,80})(\s|;|$)`)
 	exitCode    = regexp.MustCompile(`^\{\s*"exitCode":\s*(\d+)`)
+	strayAt     = regexp.MustCompile(`^[^=]*[^/=]@`)
 	// comparedText is what a selector compares with, which may be what was typed.
 	comparedText = regexp.MustCompile(`(?s)([="']).*`)
 )
@@ -210,8 +213,8 @@ func withoutSecrets(address string) string {
 	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
 		return ""
 	}
-	// A password with a slash in it leaves its end, and the host, in the path.
-	if at := strings.IndexByte(parsed.Path, '@'); at > 0 && parsed.Path[at-1] != '/' {
+	// A password that begins with digits and has a / ? or # in it passes for a port and a path.
+	if parsed.User == nil && parsed.Port() != "" && strayAt.MatchString(address) {
 		return ""
 	}
 	location, _, _ := strings.Cut(parsed.EscapedPath(), ";")

@@ -98,8 +98,9 @@ func Open(dir string) (*Trail, error) {
 	}
 	// Ids must keep rising even if the clock has been set back.
 	if latest := t.Query(Filter{Limit: 1}); len(latest) > 0 {
-		recorded, _ := strconv.ParseInt(latest[0].ID[:stampDigits], 16, 64)
-		t.last = max(t.last, recorded)
+		if recorded, err := strconv.ParseInt(latest[0].ID[:stampDigits], 16, 63); err == nil {
+			t.last = max(t.last, recorded)
+		}
 	}
 	return t, nil
 }

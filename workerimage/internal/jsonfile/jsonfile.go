@@ -47,12 +47,55 @@ func Decode(content []byte, into any) error {
 	if version, _ := head.Version.Float64(); head.Version != "" && version != 1 {
 		return fmt.Errorf("it has format version %.20s, and this computer reads version 1; upgrade the worker", head.Version)
 	}
+	if err := checkKeys(content); err != nil {
+		return err
+	}
 	decoder := json.NewDecoder(bytes.NewReader(content))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(into); err != nil {
 		return explain(content, err)
 	}
 	return nil
+}
+
+// checkKeys refuses a key that an object of valid JSON has twice, since one value would be lost.
+func checkKeys(content []byte) error {
+	type level struct {
+		keys    map[string]bool // nil in a list
+		atValue bool
+	}
+	decoder := json.NewDecoder(bytes.NewReader(content))
+	decoder.UseNumber()
+	for levels := []level{{}}; ; {
+		token, err := decoder.Token()
+		if err != nil {
+			return nil
+		}
+		current := &levels[len(levels)-1]
+		if key, isText := token.(string); isText && current.keys != nil && !current.atValue {
+			// Field names match in any letter case. Deeper down are maps, such as an environment, where case matters.
+			if len(levels) == 2 {
+				key = strings.ToLower(key)
+			}
+			if current.keys[key] {
+				return fmt.Errorf("line %d: %.100q is there twice; remove one", lineAt(content, decoder.InputOffset()), key)
+			}
+			current.keys[key], current.atValue = true, true
+			continue
+		}
+		switch current.atValue = false; token {
+		case json.Delim('{'):
+			levels = append(levels, level{keys: map[string]bool{}})
+		case json.Delim('['):
+			levels = append(levels, level{})
+		case json.Delim('}'), json.Delim(']'):
+			levels = levels[:len(levels)-1]
+		}
+	}
+}
+
+func lineAt(content []byte, offset int64) int {
+	return 1 + bytes.Count(content[:max(0, min(int(offset)-1, len(content)))], []byte("\n"))
 }
 
 // asUTF8 drops a byte order mark, and converts the UTF-16 that PowerShell writes.
@@ -74,18 +117,15 @@ func asUTF8(content []byte) []byte {
 }
 
 func explain(content []byte, err error) error {
-	line := func(offset int64) int {
-		return 1 + bytes.Count(content[:max(0, min(int(offset)-1, len(content)))], []byte("\n"))
-	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("line %d is not valid JSON (%w); JSON has double quotes, no comments and no comma after a last item", line(syntax.Offset), err)
+		return fmt.Errorf("line %d is not valid JSON (%w); JSON has double quotes, no comments and no comma after a last item", lineAt(content, syntax.Offset), err)
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		wanted, known := map[reflect.Kind]string{
 			reflect.String: "text in double quotes", reflect.Int: "a whole number", reflect.Slice: "a list", reflect.Struct: "an object", reflect.Map: "an object",
 		}[mismatch.Type.Kind()]
 		if known {
-			return fmt.Errorf("line %d: %.200s must be %s", line(mismatch.Offset), mismatch.Field, wanted)
+			return fmt.Errorf("line %d: %.200s must be %s", lineAt(content, mismatch.Offset), mismatch.Field, wanted)
 		}
 	}
 	if field, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
