@@ -58,9 +58,9 @@ func runWorkspaceStory(t *testing.T, backend harness.Backend) {
 		c.Computers = fmt.Sprintf("preview_url http://*.localhost:%d", b.gateway.Port)
 	})
 	port := shop.AllocatedPorts[0].Port
-	address := askForPreview(owner, port).Expect(http.StatusOK)
-	openPageUntil(t, harness.UserBrowser(t), address.Field("url"), "Tea shop")
-	askForPreview(other, port).Expect(http.StatusNotFound)
+	address := askForPreview(t, owner, port).Expect(http.StatusOK)
+	awaitPageText(t, harness.UserBrowser(t).MustPage(address.Field("url")), "Tea shop")
+	askForPreview(t, other, port).Expect(http.StatusNotFound)
 	stranger := newPreviewClient(t, b.gateway, address)
 	stranger.text(http.StatusUnauthorized, http.MethodGet, "/", "")
 	stranger.redeem(http.StatusUnauthorized, stranger.ticket)
