@@ -156,7 +156,7 @@ func (m *Manager) run(ctx context.Context, a *app, cmd *exec.Cmd, ready func()) 
 			return 0, err
 		}
 		defer os.RemoveAll(dir)
-		if screen, err = display.Start(ctx, display.Options{Dir: dir, Width: a.Width, Height: a.Height, ForApp: true}); err != nil {
+		if screen, err = display.Start(ctx, display.Options{Dir: dir, Width: int(a.Width), Height: int(a.Height), ForApp: true}); err != nil {
 			return 0, err
 		}
 		defer screen.Close()
@@ -264,7 +264,7 @@ type Port struct {
 func (a *app) status() App {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	status := App{Name: a.Name, GUI: a.Kind == kindGUI, State: a.state, ExitCode: a.exitCode, Width: a.Width, Height: a.Height, Display: a.display}
+	status := App{Name: a.Name, GUI: a.Kind == kindGUI, State: a.state, ExitCode: a.exitCode, Width: int(a.Width), Height: int(a.Height), Display: a.display}
 	if status.GUI {
 		status.Generation = a.generation
 	}

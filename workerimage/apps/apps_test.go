@@ -15,7 +15,7 @@ import (
 )
 
 func TestManifestsAsPeopleSaveThem(t *testing.T) {
-	const clean = `{"applications": [{"name": "web", "command": "npm start", "path": "a/b", "environment": {"N": "1"}}]}`
+	const clean = `{"applications": [{"name": "web", "command": "npm start", "path": "a/b", "environment": {"N": "1"}, "ports": [{"defaultPort": 3000}]}]}`
 	want, err := parseManifest([]byte(clean))
 	if err != nil {
 		t.Fatal(err)
@@ -23,7 +23,7 @@ func TestManifestsAsPeopleSaveThem(t *testing.T) {
 	for name, content := range map[string]string{
 		"BOM and CRLF": "\uFEFF" + strings.ReplaceAll(clean, " \"", "\r\n\"") + "\r\n",
 		"UTF-16":       "\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00",
-		"loose":        `{"Applications": [{"Name": " web ", "command": "npm start ", "kind": "HTTP", "path": ".\\a\\b\\", "environment": {"N": 1}}]}`,
+		"loose":        `{"Applications": [{"Name": " web ", "command": "npm start ", "kind": "HTTP", "path": ".\\a\\b\\", "environment": {"N": 1}, "ports": [{"defaultPort": "3000.0"}]}]}`,
 	} {
 		if got, err := parseManifest([]byte(content)); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: %+v, %v", name, got, err)
@@ -38,7 +38,8 @@ func TestBadManifestsNameTheirFault(t *testing.T) {
 		`{}`:                                "must list 1 to 16",
 		`{"version": 2, "other": 1}`:        "format version 2",
 		app(`"kind": "gui"`) + "{}":         "not valid JSON",
-		app("\n\n\"width\": \"wide\""):      "line 3: applications.width must be a whole number",
+		app(`"width": "wide"`):              `applications.width must be a whole number, not "wide"`,
+		app("\n\n\"path\": 1"):              "line 3: applications.path must be text",
 		app(`"comand": "x"`):                `"comand" is unknown`,
 		app(`"kind": "web"`):                "write http or gui",
 		app(`"path": "/etc"`):               "relative",

@@ -169,7 +169,7 @@ func (m *Manager) launch(w Workspace) (*run, error) {
 	for _, d := range declared.Applications {
 		a := &app{declaration: d, generation: m.starts, state: Starting, settled: make(chan struct{}), ended: make(chan struct{})}
 		for _, wish := range d.Ports {
-			port, err := allocate(w.ID+"/"+d.Name+"/"+wish.Variable, wish.DefaultPort, taken)
+			port, err := allocate(w.ID+"/"+d.Name+"/"+wish.Variable, int(wish.DefaultPort), taken)
 			if err != nil {
 				return nil, err
 			}

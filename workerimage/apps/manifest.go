@@ -41,13 +41,13 @@ type declaration struct {
 	Environment map[string]scalar `json:"environment"`
 	Kind        string            `json:"kind"`
 	Ports       []portWish        `json:"ports"`
-	Width       int               `json:"width"`
-	Height      int               `json:"height"`
+	Width       jsonfile.Int      `json:"width"`
+	Height      jsonfile.Int      `json:"height"`
 }
 
 type portWish struct {
-	Variable    string `json:"variable"`
-	DefaultPort int    `json:"defaultPort"`
+	Variable    string       `json:"variable"`
+	DefaultPort jsonfile.Int `json:"defaultPort"`
 }
 
 // scalar is text that may be written as a number or a boolean.

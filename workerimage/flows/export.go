@@ -79,10 +79,10 @@ func action(step Step) string {
 		return locator(step.Target) + ".press(" + literal(step.Value) + ")"
 	}
 	// Replay fills any kind of field, and Playwright has a method for each.
-	switch role := step.Target.Role; {
-	case role == "checkbox" || role == "radio" || role == "switch":
+	switch step.Target.Role {
+	case "checkbox", "radio", "switch":
 		return fmt.Sprintf("%s.setChecked(%t)", locator(step.Target), strings.EqualFold(strings.TrimSpace(step.Value), "true"))
-	case role == "listbox" || role == "combobox":
+	case "listbox", "combobox":
 		return fmt.Sprintf(`(await %s.evaluate((e) => e.localName === "select") ? %[1]s.selectOption(%s) : %[1]s.fill(%[2]s))`, locator(step.Target), typed(step.Value))
 	}
 	return locator(step.Target) + ".fill(" + typed(step.Value) + ")"

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/caddy-computers/caddy-computers/workerimage/internal/jsonfile"
 )
 
 // The actions of a Step.
@@ -65,14 +67,14 @@ type Step struct {
 
 // Target is an element of a page, or a point of a GUI app's display.
 type Target struct {
-	Role     string `json:"role,omitempty"`
-	Name     string `json:"name,omitempty"`
-	Label    string `json:"label,omitempty"`
-	TestID   string `json:"testId,omitempty"`
-	Text     string `json:"text,omitempty"`
-	Selector string `json:"selector,omitempty"`
-	X        *int   `json:"x,omitempty"`
-	Y        *int   `json:"y,omitempty"`
+	Role     string        `json:"role,omitempty"`
+	Name     string        `json:"name,omitempty"`
+	Label    string        `json:"label,omitempty"`
+	TestID   string        `json:"testId,omitempty"`
+	Text     string        `json:"text,omitempty"`
+	Selector string        `json:"selector,omitempty"`
+	X        *jsonfile.Int `json:"x,omitempty"`
+	Y        *jsonfile.Int `json:"y,omitempty"`
 }
 
 // Expectation is something that must hold.

@@ -90,9 +90,9 @@ func (s desktopStage) perform(ctx context.Context, step flows.Step) error {
 	case err != nil:
 		return &mismatch{"the app to be running", "this: " + strings.TrimSuffix(err.Error(), ".")}
 	case step.Action == flows.Click:
-		err = s.clickDisplay(app.Display, *step.Target.X, *step.Target.Y, 0)
+		err = s.clickDisplay(app.Display, int(*step.Target.X), int(*step.Target.Y), 0)
 	case step.Action == flows.Fill:
-		err = s.fillDisplay(app.Display, *step.Target.X, *step.Target.Y, step.Value)
+		err = s.fillDisplay(app.Display, int(*step.Target.X), int(*step.Target.Y), step.Value)
 	case step.Action == flows.Press:
 		err = app.Display.Press(step.Value)
 	default:

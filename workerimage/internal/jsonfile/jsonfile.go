@@ -8,13 +8,31 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"reflect"
+	"strconv"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/caddy-computers/caddy-computers/toolbox"
 )
+
+// Int is a whole number that may be written as 800, 800.0 or "800".
+type Int int
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (n *Int) UnmarshalJSON(data []byte) error {
+	if string(data) == "null" {
+		return nil
+	}
+	number, err := strconv.ParseFloat(strings.Trim(string(data), `" `), 64)
+	if err != nil || number != math.Trunc(number) || math.Abs(number) > math.MaxInt32 {
+		return &json.UnmarshalTypeError{Value: string(data), Type: reflect.TypeFor[int]()}
+	}
+	*n = Int(number)
+	return nil
+}
 
 // Read returns a regular file of at most limit bytes.
 func Read(files toolbox.Filesystem, path string, limit int) ([]byte, error) {
@@ -37,8 +55,10 @@ func Decode(content []byte, into any) error {
 	if !utf8.Valid(content) {
 		return errors.New("it is not UTF-8 text; save it as UTF-8")
 	}
-	if !bytes.HasPrefix(bytes.TrimSpace(content), []byte("{")) {
-		return errors.New("it must hold one JSON object, which begins with {")
+	if start := bytes.TrimSpace(content); len(start) == 0 {
+		return errors.New("it is empty, but must hold one JSON object")
+	} else if start[0] != '{' {
+		return fmt.Errorf("it begins with %.20q, but must hold one JSON object, without comments or a code fence", start)
 	}
 	var head struct{ Version json.Number }
 	if err := json.Unmarshal(content, &head); err != nil {
@@ -124,7 +144,9 @@ func explain(content []byte, err error) error {
 		wanted, known := map[reflect.Kind]string{
 			reflect.String: "text in double quotes", reflect.Int: "a whole number", reflect.Slice: "a list", reflect.Struct: "an object", reflect.Map: "an object",
 		}[mismatch.Type.Kind()]
-		if known {
+		if known && mismatch.Offset == 0 {
+			return fmt.Errorf("%.200s must be %s, not %.40s", mismatch.Field, wanted, mismatch.Value)
+		} else if known {
 			return fmt.Errorf("line %d: %.200s must be %s", lineAt(content, mismatch.Offset), mismatch.Field, wanted)
 		}
 	}

@@ -1,0 +1,49 @@
+package workspacetools
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/caddy-computers/caddy-computers/internal/testenv"
+	"github.com/caddy-computers/caddy-computers/toolbox"
+	"github.com/caddy-computers/caddy-computers/workerimage/apps"
+)
+
+func TestPlaceAgreesWithGit(t *testing.T) {
+	program := testenv.Program(t, "git")
+	dir, _ := filepath.EvalSymlinks(t.TempDir())
+	git := func(args ...string) string {
+		cmd := exec.Command(program, append([]string{"-c", "user.name=test", "-c", "user.email=test@example.org"}, args...)...)
+		cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir}
+		output, err := cmd.CombinedOutput()
+		if err != nil {
+			t.Fatalf("git %v: %s", args, output)
+		}
+		return strings.TrimSpace(string(output))
+	}
+	git("init", "-b", "trunk", "repo")
+	git("-C", "repo", "commit", "--allow-empty", "-m", "first")
+	git("-C", "repo", "worktree", "add", "-b", "fix/one", "../linked")
+	git("-C", "repo", "worktree", "add", "--detach", "../detached")
+	git("-C", "repo", "pack-refs", "--all")
+	git("-C", "linked", "commit", "--allow-empty", "-m", "second")
+
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer root.Close()
+	s := New(Options{Files: toolbox.Filesystem{Root: root, Path: dir}})
+	for _, folder := range []string{"repo", "linked", "detached"} {
+		place := s.placeOf(apps.Workspace{Folder: folder + "/app"})
+		if place.RepositoryPath != dir+"/repo" || place.Branch != git("-C", folder, "branch", "--show-current") || place.Commit != git("-C", folder, "rev-parse", "HEAD") {
+			t.Errorf("%s: %+v", folder, place)
+		}
+	}
+	if place := s.placeOf(apps.Workspace{Folder: "."}); place.Commit != "" || place.RepositoryPath != dir {
+		t.Errorf("%+v", place)
+	}
+}
