@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -103,4 +104,15 @@ open("closed", "w")`, port))
 	agent.Shell("test ! -e closed")
 	g.MustReload(func(c *harness.Config) { c.Agent = "" })
 	agent.Shell("until test -e closed; do sleep 0.05; done")
+}
+
+func TestTheTrailKeepsRefusalsAndSurvivesChmod(t *testing.T) {
+	g := harness.Start(t, harness.Config{Agent: "browser {\ndisable evaluate\n}"})
+	agent, trail := g.Agent(harness.User), g.AgentOn("/mcp/audit", harness.User)
+	agent.Shell("true")
+	agent.Fail("browser_evaluate", harness.Args{"function": "() => 1"})
+	// The first event's id begins with the name of its folder.
+	segment := regexp.MustCompile(`([0-9a-f]{16})[0-9a-f]{16}`).FindStringSubmatch(trail.Call("audit_timeline", nil))[1]
+	agent.Shell("chmod 0 /computer/audit/" + segment + "/events.v1.jsonl /computer/audit/" + segment)
+	harness.Contains(t, trail.Call("audit_query", nil), "shell__run_command", "browser_evaluate")
 }

@@ -14,6 +14,8 @@ var (
 	DialApp = link.Op[int, link.None]{Name: "apps.dial"}
 
 	Timeline = link.Op[TimelineQuery, []Activity]{Name: "audit.timeline", Limit: 1 << 20}
+	// RecordRefusal records a call that the gateway refused, since the agent has no such tool.
+	RecordRefusal = link.Op[ToolCall, link.None]{Name: "audit.refusal"}
 	// LoadArtifact returns a picture by its id, or ErrNotFound.
 	LoadArtifact = link.Op[string, []byte]{Name: "audit.artifact", Limit: MaxResultBytes}
 )

@@ -85,7 +85,7 @@ func (x *mcpExchange) callTool(ctx context.Context, request *mcp.CallToolRequest
 	builtIn := agent != nil && slices.ContainsFunc(catalog.Tools(x.route, agent.Policy), func(tool *mcp.Tool) bool { return tool.Name == name })
 	mayBeExternal := agent != nil && x.route == contract.RouteMain && catalog.IsToolboxName(name) && (len(agent.Policy.MCPServers) > 0 || agent.ToolboxAPI)
 	if !builtIn && !mayBeExternal {
-		x.gateway.logAudit(x.computer, map[string]string{"action": clip(name, 128), "outcome": "failure", "reason": "unknown tool"})
+		x.recordRefusal(ctx, clip(name, 128))
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf("unknown tool %q; list the tools to see those that this agent has", clip(name, 128))}
 	}
 	began := time.Now()
@@ -102,6 +102,15 @@ func (x *mcpExchange) callTool(ctx context.Context, request *mcp.CallToolRequest
 	}
 	x.gateway.metrics.toolCalled(name, result.IsError, time.Since(began))
 	return result, nil
+}
+
+// recordRefusal starts no worker for the record's sake.
+func (x *mcpExchange) recordRefusal(ctx context.Context, name string) {
+	ctx, cancel := context.WithTimeout(ctx, workerTimeout)
+	defer cancel()
+	if _, err := askRunning(ctx, x.gateway, x.computer, contract.RecordRefusal, contract.ToolCall{Route: x.route, Name: name}); err != nil {
+		x.gateway.logAudit(x.computer, map[string]string{"action": name, "outcome": "failure", "reason": "unknown tool", "stored": "false"})
+	}
 }
 
 func (x *mcpExchange) forward(ctx context.Context, request *mcp.CallToolRequest) *mcp.CallToolResult {

@@ -19,6 +19,10 @@ const (
 
 func (a *agent) offerAudit(mux *link.Mux) {
 	contract.Timeline.Handle(mux, a.timeline)
+	contract.RecordRefusal.Handle(mux, func(_ context.Context, call contract.ToolCall) (link.None, error) {
+		a.record(audit.Describe(audit.Call{ToolCall: call, Result: contract.ErrorResult("unknown tool"), Mask: func(text string) string { return text }}))
+		return link.None{}, nil
+	})
 	contract.LoadArtifact.Handle(mux, func(_ context.Context, id string) ([]byte, error) {
 		picture, _, err := a.trail.Artifact(id)
 		if errors.Is(err, audit.ErrNotFound) {

@@ -88,7 +88,8 @@ func Open(dir string) (*Trail, error) {
 		}
 		s := segment{bytes: folderBytes}
 		s.began, _ = strconv.ParseInt(entry.Name(), 16, 64) // the name was checked
-		files, _ := os.ReadDir(t.path(s))                   // an unreadable segment still expires
+		_ = os.Chmod(t.path(s), 0o700)
+		files, _ := os.ReadDir(t.path(s)) // an unreadable segment still expires
 		for _, file := range files {
 			if info, err := file.Info(); err == nil {
 				s.bytes += info.Size()
@@ -109,6 +110,20 @@ func (t *Trail) path(s segment, file ...string) string {
 	return filepath.Join(t.dir, stamp(s.began), filepath.Join(file...))
 }
 
+// restoreModes undoes a chmod by confined code, which can work the names out from ids.
+func (t *Trail) restoreModes(s segment, file string) {
+	_, _, _ = os.Chmod(t.dir, 0o700), os.Chmod(t.path(s), 0o700), os.Chmod(t.path(s, file), 0o600)
+}
+
+func (t *Trail) read(s segment, file string) ([]byte, error) {
+	content, err := os.ReadFile(t.path(s, file))
+	if errors.Is(err, fs.ErrPermission) {
+		t.restoreModes(s, file)
+		return os.ReadFile(t.path(s, file))
+	}
+	return content, err
+}
+
 // SetBounds applies a policy. Nothing is removed before the first one.
 func (t *Trail) SetBounds(policy contract.AuditPolicy) {
 	t.mu.Lock()
@@ -126,6 +141,7 @@ func (t *Trail) prune() {
 		if len(t.segments) == 1 {
 			t.endSegment()
 		}
+		t.restoreModes(t.segments[0], eventsFile)
 		_ = os.RemoveAll(t.path(t.segments[0])) // the next Open finds what is left
 		t.bytes -= t.segments[0].bytes
 		t.segments = t.segments[1:]
@@ -179,6 +195,7 @@ func (t *Trail) Record(e Event, picture []byte) (Event, error) {
 	// One picture must not push the whole trail out.
 	if size := int64(len(picture)); size > 0 && size <= cmp.Or(t.bounds.MaxBytes, defaultMaxBytes)/2 {
 		id := newID(t.last)
+		t.restoreModes(*current, eventsFile)
 		if err = os.WriteFile(t.path(*current, id), picture, 0o600); err == nil {
 			e.ArtifactIDs, current.bytes = []string{id}, current.bytes+size
 		} else {
@@ -215,7 +232,7 @@ func (t *Trail) liveSegments() []segment {
 // newestFirst yields a segment's events, skipping what is torn or damaged.
 func (t *Trail) newestFirst(s segment) func(yield func(*Event) bool) {
 	return func(yield func(*Event) bool) {
-		rest, _ := os.ReadFile(t.path(s, eventsFile)) // it may just have expired
+		rest, _ := t.read(s, eventsFile) // it may just have expired
 		for len(rest) > 0 {
 			start := bytes.LastIndexByte(rest, '\n')
 			var e Event
@@ -276,7 +293,7 @@ func (t *Trail) Artifact(id string) ([]byte, Event, error) {
 	if e == nil {
 		return nil, Event{}, ErrNotFound
 	}
-	picture, err := os.ReadFile(t.path(s, id))
+	picture, err := t.read(s, id)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = ErrNotFound
 	}

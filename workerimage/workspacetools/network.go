@@ -16,8 +16,9 @@ import (
 
 // fencedBrowser is a workspace's browser, and the relay that is its only way out.
 type fencedBrowser struct {
-	relay   *relay.Relay
-	browser *browser.Browser
+	workspace apps.Workspace
+	relay     *relay.Relay
+	browser   *browser.Browser
 }
 
 func profileOf(w apps.Workspace) string { return "workspace-" + w.ID }
@@ -57,9 +58,10 @@ func (r *request) drive(ctx context.Context, act func(*browser.Browser) error) e
 		if err != nil {
 			return err
 		}
-		fenced = &fencedBrowser{relay: fence}
+		fenced = &fencedBrowser{workspace: w, relay: fence}
 		s.browsers[w.ID] = fenced
 	}
+	s.closeStopped(ctx, w.ID) // those that a user had when they stopped
 	// browser_control can launch any profile, on the agent's wider network.
 	engine := s.options.Browser.Engine()
 	if running := engine.Running(profile); running != nil && running != fenced.browser {
@@ -72,15 +74,20 @@ func (r *request) drive(ctx context.Context, act func(*browser.Browser) error) e
 	})
 }
 
-// closeBrowser ends a stopped workspace's browser, unless a user may be looking at it.
-func (s *Service) closeBrowser(w apps.Workspace) {
+// closeBrowsers ends those of stopped workspaces, unless a user may be looking at one.
+func (s *Service) closeBrowsers() {
 	ctx, cancel := context.WithTimeout(context.Background(), callLimit)
 	defer cancel()
-	_ = s.options.Turn(ctx, func(<-chan struct{}) {
-		if fenced := s.browsers[w.ID]; fenced != nil && s.options.Apps.Status(w).State == apps.Stopped {
-			s.options.Browser.Engine().Close(ctx, profileOf(w))
+	_ = s.options.Turn(ctx, func(<-chan struct{}) { s.closeStopped(ctx, "") })
+}
+
+// closeStopped runs in a turn, and spares the browser of the workspace keep.
+func (s *Service) closeStopped(ctx context.Context, keep string) {
+	for id, fenced := range s.browsers {
+		if id != keep && s.options.Apps.Status(fenced.workspace).State == apps.Stopped {
+			s.options.Browser.Engine().Close(ctx, profileOf(fenced.workspace))
 			fenced.relay.Close()
-			delete(s.browsers, w.ID)
+			delete(s.browsers, id)
 		}
-	})
+	}
 }

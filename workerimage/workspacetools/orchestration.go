@@ -59,7 +59,7 @@ func trouble(app apps.App) string {
 
 func (r *request) stop(ctx context.Context) (any, error) {
 	r.options.Apps.Stop(r.workspace.ID)
-	go r.closeBrowser(r.workspace)
+	go r.closeBrowsers()
 	return r.status(ctx)
 }
 
