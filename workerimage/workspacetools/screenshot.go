@@ -6,6 +6,7 @@ import (
 	"image"
 	"image/png"
 	"math"
+	"runtime/debug"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/image/draw"
@@ -32,11 +33,15 @@ type picture struct {
 	Scale float64 `json:"scale,omitempty"`
 }
 
+// releasePixels gives back the memory of raw images, which is more than all the rest of the agent's.
+func releasePixels() { go debug.FreeOSMemory() }
+
 // fit scales a PNG down until it has at most limit bytes.
 func fit(encoded []byte, limit int) ([]byte, error) {
 	if len(encoded) <= limit {
 		return encoded, nil
 	}
+	defer releasePixels()
 	original, err := png.Decode(bytes.NewReader(encoded))
 	if err != nil {
 		return nil, err
@@ -82,6 +87,7 @@ func (r *request) capturePage(ctx context.Context) (*picture, error) {
 }
 
 func (r *request) captureDisplay(screen *display.Display) (*picture, error) {
+	defer releasePixels()
 	pixels, err := screen.Screenshot()
 	if err != nil {
 		return nil, err
