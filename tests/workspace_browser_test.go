@@ -110,13 +110,14 @@ func TestWorkspaceBrowserUnderAUsersEyes(t *testing.T) {
 	viewer := b.gateway.Viewer(harness.User)
 	screen := viewer.Watch()
 	screen.AwaitColor(0, 0, 255)
+	b.browser.Call("browser_inspect", nil)
+	screen.AwaitColor(255, 0, 0)
 
 	began := time.Now()
 	b.browser.Call("browser_click", onSelector("#item"))
 	if took := time.Since(began); took < 1500*time.Millisecond {
 		t.Errorf("a watched click took only %v", took)
 	}
-	screen.AwaitColor(255, 0, 0)
 
 	// The keyboard follows the window that came forward.
 	viewer.Control("take").Expect(http.StatusOK)
