@@ -2,6 +2,7 @@ package tests
 
 import (
 	"errors"
+	"image"
 	"net/http"
 	"strings"
 	"testing"
@@ -29,6 +30,35 @@ func awaitSameFile(agent *harness.Agent, pattern, original string) {
 	agent.Shell("until cmp -s " + pattern + " " + original + "; do sleep 0.05; done")
 }
 
+// selectAddress clicks the address bar, just above a blue page. Keys can overtake
+// a click or Control+L, so it waits until the address is drawn as selected.
+func selectAddress(t *testing.T, screen *harness.Screen) {
+	look := func() *image.RGBA {
+		frame, err := screen.Frame()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return frame
+	}
+	row := screen.Height - 10
+	for frame := look(); frame.RGBAAt(screen.Width*3/4, row).R == 0 && row > 0; {
+		row--
+	}
+	row -= 22
+	if err := screen.Click(screen.Width/2, row); err != nil {
+		t.Fatal(err)
+	}
+	testenv.Eventually(t, "the address is selected", func() bool {
+		frame, highlighted := look(), 0
+		for x := range screen.Width / 2 {
+			if pixel := frame.RGBAAt(x, row-7); int(pixel.B)-int(pixel.R) > 120 {
+				highlighted++
+			}
+		}
+		return highlighted > 50
+	})
+}
+
 func TestBrowserUnderTheManagedPolicy(t *testing.T) {
 	g := harness.Start(t, harness.Config{})
 	agent := g.Agent(harness.User)
@@ -47,8 +77,8 @@ func TestBrowserUnderTheManagedPolicy(t *testing.T) {
 	screen := viewer.Watch()
 	screen.AwaitColor(0, 0, 255)
 	viewer.Control("take").Expect(http.StatusOK)
-	const control = 0xffe3 // a keysym
-	if err := errors.Join(screen.Press(control, 'l'), screen.Type("file:///etc/passwd"), screen.Press(rfbtest.Enter)); err != nil {
+	selectAddress(t, screen)
+	if err := errors.Join(screen.Type("file:///etc/passwd"), screen.Press(rfbtest.Enter)); err != nil {
 		t.Fatal(err)
 	}
 	screen.AwaitColor(255, 255, 255)

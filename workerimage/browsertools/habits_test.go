@@ -9,9 +9,9 @@ func TestFieldsThatFightBack(t *testing.T) {
 	a := newAgent(t)
 	a.open(`<p>red apples</p><div id="box"><input id="redrawn"></div><input id="stripped" type="password" oninput="value = value.replace(/\W/g, '')">
 <input id="emptied" oninput="value = ''"><input id="caret" value="12" onbeforeinput="onbeforeinput = null; event.preventDefault(); value += event.data">
-<input id="shy" readonly onfocus="readOnly = false"><select onchange="setTimeout(() => value = 'A')"><option>A<option>B</select>
+<input id="shy" readonly onfocus="readOnly = false"><select onchange="later.port1.onmessage = () => { value = 'A' }; later.port2.postMessage(0)"><option>A<option>B</select>
 <input id="date" type="date" onchange="alert(value)"><input id="range" type="range" oninput="alert(value)">
-<script>box.oninput = () => { box.innerHTML = '<input id="redrawn">' }</script>`)
+<script>later = new MessageChannel(); box.oninput = () => { box.innerHTML = '<input id="redrawn">' }</script>`)
 	for target, text := range map[string]string{"#redrawn": "1", "#stripped": "ab!cd", "#emptied": "red apples"} {
 		a.fails("type", args{"target": target, "text": text}, "did not keep the text")
 	}
