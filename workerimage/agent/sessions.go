@@ -2,7 +2,9 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"net"
+	"sync/atomic"
 
 	"github.com/caddy-computers/caddy-computers/internal/contract"
 	"github.com/caddy-computers/caddy-computers/internal/link"
@@ -96,7 +98,29 @@ func (a *agent) openScreen(ctx context.Context, ref contract.SessionRef) (_ link
 	}
 	return link.None{}, func(viewer net.Conn) {
 		defer done()
-		defer stream.Close()
-		_ = rfb.Serve(viewer, server, stream.MayInput, screen.PrepareKey) // however it ends, the viewer reconnects
+		watched := &displayConn{Conn: server}
+		_ = rfb.Serve(viewer, watched, stream.MayInput, screen.PrepareKey) // however it ends, the viewer reconnects
+		// The agent can end an app's display, and must not get the browser back by that.
+		if ref.App != "" && watched.hungUp.Load() {
+			stream.Lose()
+		} else {
+			stream.Close()
+		}
 	}, nil
+}
+
+// displayConn notes whether the display, and not our side, ended the connection.
+type displayConn struct {
+	net.Conn
+	hungUp atomic.Bool
+}
+
+func (c *displayConn) Read(p []byte) (int, error)  { return c.note(c.Conn.Read(p)) }
+func (c *displayConn) Write(p []byte) (int, error) { return c.note(c.Conn.Write(p)) }
+
+func (c *displayConn) note(n int, err error) (int, error) {
+	if err != nil && !errors.Is(err, net.ErrClosed) {
+		c.hungUp.Store(true)
+	}
+	return n, err
 }

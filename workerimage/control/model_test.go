@@ -45,6 +45,7 @@ type world struct {
 	running, take, stop    *waiter
 	queued                 []*waiter
 	stopper                string
+	lapse                  time.Time // when a controller without a stream loses control
 }
 
 func (w *world) expect(call *waiter, want error) {
@@ -143,11 +144,30 @@ func (w *world) steps() map[string]func(id string) {
 		"drop": func(id string) {
 			if stream := w.streams[id]; stream != nil {
 				stream.Close()
-				w.disconnected(id)
+				if w.connected[id] {
+					w.disconnected(id)
+				}
+			}
+		},
+		"lose display": func(id string) {
+			if stream := w.streams[id]; stream != nil {
+				stream.Lose()
+				w.streamEnded(id)
+				if w.controller == id && w.connected[id] {
+					w.lapse = time.Now().Add(leaseGrace)
+				}
+				delete(w.connected, id)
+			}
+		},
+		"wait": func(string) {
+			time.Sleep(leaseGrace * 2 / 3)
+			if !w.connected[w.controller] && time.Now().After(w.lapse) {
+				w.controller = ""
 			}
 		},
 		"late cleanup": func(string) {
 			for _, stream := range w.retired {
+				stream.Lose()
 				stream.Close()
 			}
 		},
@@ -157,10 +177,12 @@ func (w *world) steps() map[string]func(id string) {
 			}
 			call := begin(func(ctx context.Context) error { return w.desk.Take(ctx, id) })
 			switch refusal := w.refusal(id); {
-			case refusal != nil || w.controller == id:
+			case refusal != nil:
 				w.expect(call, refusal)
 			case !w.connected[id]:
 				w.expect(call, contract.ErrNoStream)
+			case w.controller == id:
+				w.expect(call, nil)
 			case w.controller != "" || w.pending != "":
 				w.expect(call, contract.ErrControlTaken)
 			default:
@@ -241,7 +263,7 @@ func (w *world) check() {
 		w.Fatalf("acting: %v, with controller %q", w.acting, w.controller)
 	}
 	for id, stream := range w.streams {
-		if stream.MayInput() != (w.controller == id) || stream.hasEnded() == w.connected[id] {
+		if stream.MayInput() != (w.controller == id && w.connected[id]) || stream.hasEnded() == w.connected[id] {
 			w.Fatalf("stream of %s: input %v, ended %v", id, stream.MayInput(), stream.hasEnded())
 		}
 	}
@@ -271,7 +293,7 @@ func TestDeskFollowsItsModel(t *testing.T) {
 			w.desk = New(Hooks{Taken: hook("taken", 0), HandedBack: hook("handed back", 1), Stopped: hook("stopped", 0)})
 			steps := w.steps()
 			// Weighted, so that most runs get as far as a contested take.
-			names := []string{"attach", "take", "act", "open", "finish action", "attach", "take", "act", "open", "release", "drop", "late cleanup", "cancel take", "stop", "close"}
+			names := []string{"attach", "take", "act", "open", "finish action", "attach", "take", "act", "open", "lose display", "wait", "lose display", "wait", "release", "drop", "late cleanup", "cancel take", "stop", "close"}
 			for range rapid.IntRange(10, 80).Draw(t, "steps") {
 				steps[rapid.SampledFrom(names).Draw(t, "step")](rapid.SampledFrom([]string{"a", "b"}).Draw(t, "session"))
 				w.check()

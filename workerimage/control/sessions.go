@@ -7,12 +7,16 @@ import (
 	"github.com/caddy-computers/caddy-computers/internal/contract"
 )
 
+// leaseGrace is how long control outlives a stream that lost its display.
+const leaseGrace = 15 * time.Second
+
 type session struct {
 	expiry     *time.Timer
 	stale      bool // the computer was stopped since the session began
 	ticket     string
 	stream     *Stream
 	streamless time.Time // since when stream has been nil
+	lost       *Stream   // the stream whose control the session keeps for leaseGrace
 }
 
 // Stream is one viewer's connection to the screen.
@@ -124,22 +128,27 @@ func (d *Desk) Attach(id string, cut func()) (*Stream, error) {
 	if s.stream != nil {
 		s.stream.end()
 	}
-	s.stream = &Stream{desk: d, session: s, cut: cut, ended: make(chan struct{})}
+	s.stream, s.lost = &Stream{desk: d, session: s, cut: cut, ended: make(chan struct{})}, nil
 	d.changed()
 	return s.stream, nil
 }
 
 // detach ends the session's stream, and with it any control.
 func (d *Desk) detach(s *session) {
-	if s.stream == nil {
-		return
-	}
-	s.stream.end()
-	s.stream, s.streamless = nil, time.Now()
+	d.endStream(s)
+	s.lost = nil
 	if d.controller == s {
 		d.controller = nil
+		d.changed()
 	}
-	d.changed()
+}
+
+func (d *Desk) endStream(s *session) {
+	if s.stream != nil {
+		s.stream.end()
+		s.stream, s.streamless = nil, time.Now()
+		d.changed()
+	}
 }
 
 // MayInput reports whether this stream's input may reach the display now.
@@ -153,6 +162,30 @@ func (s *Stream) MayInput() bool {
 func (s *Stream) Close() {
 	s.desk.mu.Lock()
 	if s.session.stream == s {
+		s.desk.detach(s.session)
+	}
+	s.desk.mu.Unlock()
+	s.desk.settle()
+}
+
+// Lose is Close for a stream that was ended by a display which the agent can
+// end. Control stays for leaseGrace, and the session's next stream inherits it.
+func (s *Stream) Lose() {
+	s.desk.mu.Lock()
+	defer s.desk.mu.Unlock()
+	if s.session.stream != s {
+		return
+	}
+	s.desk.endStream(s.session)
+	if s.desk.controller == s.session {
+		s.session.lost = s
+		time.AfterFunc(leaseGrace, s.lapse)
+	}
+}
+
+func (s *Stream) lapse() {
+	s.desk.mu.Lock()
+	if s.session.lost == s {
 		s.desk.detach(s.session)
 	}
 	s.desk.mu.Unlock()

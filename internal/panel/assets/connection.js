@@ -212,6 +212,7 @@ export class Connection {
     try {
       await this.renewIfOld();
       await this.refresh();
+      granted = this.desk.driver === "you"; // inherited from an earlier stream
       let reload = await this.askAboutScripts();
       if (!this.session) return;
       await this.session.control("take", undefined, signal);
