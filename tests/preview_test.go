@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/cookiejar"
 	"net/url"
 	"os"
 	"regexp"
@@ -84,7 +85,9 @@ func (c previewClient) via(g *harness.Gateway) *previewClient {
 func (c *previewClient) begin(status int, method, path, body string, headers ...string) *http.Response {
 	c.t.Helper()
 	request, _ := http.NewRequestWithContext(c.t.Context(), method, c.origin+path, strings.NewReader(body))
-	request.Header.Set("Cookie", c.cookie)
+	if c.cookie != "" {
+		request.Header.Set("Cookie", c.cookie)
+	}
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
@@ -135,9 +138,19 @@ func TestAUserOpensTheirAppAndNobodyElseDoes(t *testing.T) {
 
 	otherPort := startPreviewApp(t, g, neighbour)
 	other := newPreviewClient(t, g, g.Viewer(neighbour).Request(http.MethodPost, "/preview", harness.Args{"port": otherPort}))
-	app.redeem(http.StatusUnauthorized, other.ticket)
+	app.redeem(http.StatusForbidden, other.ticket)
 	other.redeem(http.StatusNoContent, other.ticket)
 	app.text(http.StatusUnauthorized, http.MethodGet, "/", "", "Cookie", other.cookie)
+	app.text(http.StatusForbidden, http.MethodGet, "/worker.js", "", "Service-Worker", "script")
+
+	script := newPreviewClient(t, g, askForPreview(t, viewer, port))
+	script.Jar, _ = cookiejar.New(nil)
+	other.text(http.StatusForbidden, http.MethodGet, "/.computers-preview", "", "X-Agent-Up-Ticket", script.ticket)
+	entered := script.text(http.StatusOK, http.MethodGet, "/.computers-preview", "", "X-Agent-Up-Ticket", script.ticket)
+	harness.Contains(t, entered, "app saw GET /\n")
+	harness.Lacks(t, entered, script.ticket)
+	script.text(http.StatusUnauthorized, http.MethodGet, "/.computers-preview", "", "X-Agent-Up-Ticket", script.ticket)
+
 	_, token, _ := strings.Cut(app.cookie, "=")
 	g.SignIn(token).Expect(http.StatusUnauthorized)
 	pingMCP(t, g.URL+"/mcp", token).Expect(http.StatusUnauthorized)
@@ -194,7 +207,7 @@ func TestAUserOpensTheirAppAndNobodyElseDoes(t *testing.T) {
 	awaitEndOf(t, echo)
 	awaitEndOf(t, stream)
 	app.text(http.StatusForbidden, http.MethodGet, "/", "")
-	harness.Lacks(t, g.Log(), token, app.ticket, "panic")
+	harness.Lacks(t, g.Log(), token, app.ticket, script.ticket, "panic")
 
 	g.AgentOn("/mcp/orchestration", neighbour).Call("stop_workspace", nil)
 	other.text(http.StatusNotFound, http.MethodGet, "/", "")

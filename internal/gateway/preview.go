@@ -23,6 +23,7 @@ const (
 	// previewEntry is the one path of a preview host that is not the app's.
 	previewEntry    = "/.computers-preview"
 	previewCookie   = "computers-preview"
+	ticketHeader    = "X-Agent-Up-Ticket"
 	previewLifetime = 12 * time.Hour
 	maxRecentGrants = 10_000
 )
@@ -35,6 +36,8 @@ var (
 	errNoSuchApp        = &refusal{http.StatusNotFound, "not_found", "No app of this computer has that port. Start its workspace, and open it from the computer's panel."}
 	errAppDown          = &refusal{http.StatusServiceUnavailable, "app_down", "The app is not running or not listening. Its console may say why."}
 	errBadPreviewTicket = &refusal{http.StatusUnauthorized, "credential", "This address has expired or has been used. Open the app again from the computer's panel."}
+	errOtherAppsTicket  = &refusal{http.StatusForbidden, "credential", "This ticket is for another app. Open this one from its computer's panel."}
+	errServiceWorker    = &refusal{http.StatusForbidden, "origin", "A previewed app cannot register a service worker."}
 	errPreviewSignedOut = &refusal{http.StatusUnauthorized, "credential", "Open this app from its computer's panel."}
 	errForeignPage      = &refusal{http.StatusForbidden, "origin", "Only the app's own pages may send it this request."}
 )
@@ -80,15 +83,20 @@ func (g *Gateway) issuePreview(w http.ResponseWriter, r *request, s *session) er
 
 // servePreview answers every request to a preview host.
 func (g *Gateway) servePreview(w http.ResponseWriter, r *request) error {
+	ticket := r.Header.Get(ticketHeader)
+	r.Header.Del(ticketHeader)
 	switch {
 	case !r.mayReachApp():
 		return errForeignPage
+	case r.Header.Get("Service-Worker") != "":
+		// It would answer for the entry page, and read the next viewer's ticket.
+		return errServiceWorker
 	case r.URL.Path != previewEntry:
 		return g.serveApp(w, r)
-	case r.Method == http.MethodGet:
+	case r.Method == http.MethodGet && ticket == "":
 		return writeEntryPage(w, r)
-	case r.Method == http.MethodPost:
-		return g.redeemPreview(w, r)
+	case r.Method == http.MethodGet, r.Method == http.MethodPost:
+		return g.redeemPreview(w, r, ticket)
 	}
 	w.Header().Set("Allow", "GET, POST")
 	return errNoSuchMethod
@@ -119,26 +127,33 @@ func (s *Settings) previewFraming() string {
 	return strings.TrimSpace("frame-ancestors 'self' " + strings.Join(s.Origins, " "))
 }
 
-// previewClaims reads a token that is for this very host.
-func (s *Settings) previewClaims(audience authz.Audience, token, host string) (authz.Claims, bool) {
-	who, err := s.Keys.Verify(audience, token)
+// previewClaims reads a cookie that is for this very host.
+func (s *Settings) previewClaims(token, host string) (authz.Claims, bool) {
+	who, err := s.Keys.Verify(authz.ForPreview, token)
 	return who, err == nil && s.Preview != nil && s.previewHost(who) == bareHost(host)
 }
 
-func (g *Gateway) redeemPreview(w http.ResponseWriter, r *request) error {
-	var body struct {
-		Ticket string `json:"ticket"`
+// redeemPreview trades a ticket for the cookie. Without one from the header, it reads the body's.
+func (g *Gateway) redeemPreview(w http.ResponseWriter, r *request, ticket string) error {
+	if ticket == "" {
+		var body struct {
+			Ticket string `json:"ticket"`
+		}
+		if err := readJSON(w, r, &body, errBadPreviewTicket); err != nil {
+			return err
+		}
+		ticket = body.Ticket
 	}
-	if err := readJSON(w, r, &body, errBadPreviewTicket); err != nil {
-		return err
-	}
-	who, ok := r.settings.previewClaims(authz.ForPreviewTicket, body.Ticket, r.Host)
-	if !ok {
+	who, err := r.settings.Keys.Verify(authz.ForPreviewTicket, ticket)
+	if err != nil {
 		return errBadPreviewTicket
+	}
+	if r.settings.previewHost(who) != bareHost(r.Host) {
+		return errOtherAppsTicket
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), workerTimeout)
 	defer cancel()
-	_, err := askRunning(ctx, g, g.fleet.Identify(who.User, who.Agent), contract.SpendTicket, contract.Ticket{Session: who.Session, Nonce: who.Nonce})
+	_, err = askRunning(ctx, g, g.fleet.Identify(who.User, who.Agent), contract.SpendTicket, contract.Ticket{Session: who.Session, Nonce: who.Nonce})
 	if _, refused := errors.AsType[*link.Error](err); refused || errors.Is(err, backends.ErrNotRunning) {
 		return errBadPreviewTicket
 	}
@@ -158,6 +173,11 @@ func (g *Gateway) redeemPreview(w http.ResponseWriter, r *request) error {
 		Name: r.settings.Preview.cookieName(), Value: token, Path: "/", MaxAge: int(lifetime.Seconds()),
 		HttpOnly: true, Secure: r.settings.Preview.secure(), SameSite: http.SameSiteLaxMode,
 	})
+	if r.Method == http.MethodGet {
+		w.Header().Set("Location", "/")
+		w.WriteHeader(http.StatusSeeOther)
+		return nil
+	}
 	w.WriteHeader(http.StatusNoContent)
 	return nil
 }
@@ -165,7 +185,7 @@ func (g *Gateway) redeemPreview(w http.ResponseWriter, r *request) error {
 func (g *Gateway) serveApp(w http.ResponseWriter, r *request) error {
 	// An app's script can add a cookie of this name on a longer path, so each is tried.
 	for _, cookie := range r.CookiesNamed(r.settings.Preview.cookieName()) {
-		who, ok := r.settings.previewClaims(authz.ForPreview, cookie.Value, r.Host)
+		who, ok := r.settings.previewClaims(cookie.Value, r.Host)
 		if !ok {
 			continue
 		}
@@ -173,7 +193,7 @@ func (g *Gateway) serveApp(w http.ResponseWriter, r *request) error {
 			return err
 		}
 		ctx, stop := g.guard(r.Context(), r.settings, func(ctx context.Context, settings *Settings) error {
-			if _, ok := settings.previewClaims(authz.ForPreview, cookie.Value, r.Host); !ok {
+			if _, ok := settings.previewClaims(cookie.Value, r.Host); !ok {
 				return errPreviewSignedOut
 			}
 			return settings.authorizeRecently(ctx, who)
