@@ -22,6 +22,7 @@ const (
 // helpRequest is one request for help. Its outcome and note are set before done is closed.
 type helpRequest struct {
 	done    chan struct{}
+	reason  string // the latest that was given
 	outcome outcome
 	note    string
 }
@@ -44,14 +45,14 @@ type helpDesk struct {
 func (h *helpDesk) ask(reason string) (request *helpRequest, isNew bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	answered := h.request != nil && h.asking == ""
-	if answered || reason == "" || reason == h.asking {
+	if reason == "" || h.request != nil && reason == h.request.reason {
 		return h.request, false
 	}
-	if h.request == nil {
+	// An answer to another reason is no answer to this one. Its note stays until it is heard.
+	if h.asking == "" {
 		h.request = &helpRequest{done: make(chan struct{})}
 	}
-	h.asking = reason
+	h.asking, h.request.reason = reason, reason
 	h.changed()
 	return h.request, true
 }

@@ -82,3 +82,24 @@ func TestUnheardNotesAddUpWithinABound(t *testing.T) {
 		t.Errorf("heard %d characters", got)
 	}
 }
+
+func TestAKeptAnswerServesOnlyItsOwnReason(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		help := &newHuman().help
+		help.ask("Sign in")
+		help.beginHandBack("Signed in")()
+		for _, reason := range []string{"Sign in", ""} {
+			if request, isNew := help.ask(reason); isNew || outcomeOf(request) != handedBack {
+				t.Fatalf("%q did not get the kept answer", reason)
+			}
+		}
+		second, isNew := help.ask("Pay")
+		if got := outcomeOf(second); got != "" || !isNew || help.reason() != "Pay" {
+			t.Fatalf("outcome %q, new %v", got, isNew)
+		}
+		help.answer(declined, "Tomorrow")
+		if got := outcomeOf(second); got != declined || help.heard() != "Signed in\nTomorrow" {
+			t.Fatalf("outcome %q, note %q", got, second.note)
+		}
+	})
+}
