@@ -27,12 +27,17 @@ const (
 	minRSABits      = 2048
 	// keyMaxAge is how long a withdrawn key goes unnoticed.
 	keyMaxAge = 5 * time.Minute
+	// keyOutageLimit is how long keys outlast the last fetch that worked.
+	keyOutageLimit = time.Hour
 	// keyFetchPause keeps forged tokens from flooding a provider through us.
 	keyFetchPause = time.Second
 )
 
 // ErrProviderDown is the ErrUnavailable of a source whose keys cannot be fetched.
 var ErrProviderDown error = providerDown{}
+
+// errKeysWithdrawn is no outage: tokens are refused, and only a check reports it.
+var errKeysWithdrawn = errors.New("its key set is empty, so it admits no token")
 
 type providerDown struct{}
 
@@ -69,11 +74,13 @@ type keySet struct {
 	latest  atomic.Pointer[fetchedKeys]
 }
 
-// fetchedKeys is the outcome of a fetch. One that failed keeps the earlier keys.
+// fetchedKeys is the outcome of a fetch. One that failed keeps the earlier keys, up to keyOutageLimit.
 type fetchedKeys struct {
 	keys []jose.JSONWebKey
 	at   time.Time
 	err  error
+	// published is when the provider last served these keys.
+	published time.Time
 }
 
 func newKeySet(fixed []jose.JSONWebKey, locate func(context.Context) (string, error)) *keySet {
@@ -90,7 +97,7 @@ func (s *keySet) verify(ctx context.Context, token *jose.JSONWebSignature) ([]by
 		return payload, err
 	}
 	known = s.refresh(ctx)
-	if payload, err = known.verify(token); err != nil && known.err != nil {
+	if payload, err = known.verify(token); err != nil && known.err != nil && !errors.Is(known.err, errKeysWithdrawn) {
 		return nil, known.err
 	}
 	return payload, err
@@ -113,9 +120,12 @@ func (s *keySet) refresh(ctx context.Context) *fetchedKeys {
 	fetch := s.fetches.DoChan("", func() (any, error) {
 		previous := s.latest.Load()
 		time.Sleep(time.Until(previous.at.Add(keyFetchPause)))
-		next := &fetchedKeys{}
-		if next.keys, next.err = s.download(); next.err != nil {
-			next.keys, next.err = previous.keys, fmt.Errorf("%w: %w", ErrProviderDown, next.err)
+		next := &fetchedKeys{published: time.Now()}
+		if next.keys, next.err = s.download(); next.err != nil && !errors.Is(next.err, errKeysWithdrawn) {
+			next.err = fmt.Errorf("%w: %w", ErrProviderDown, next.err)
+			if time.Since(previous.published) < keyOutageLimit {
+				next.keys, next.published = previous.keys, previous.published
+			}
 		}
 		next.at = time.Now()
 		s.latest.Store(next)
@@ -148,6 +158,12 @@ func (s *keySet) download() ([]jose.JSONWebKey, error) {
 	body, err := io.ReadAll(response.Body)
 	if err != nil || response.StatusCode != http.StatusOK {
 		return nil, fmt.Errorf("it answered %d, without a usable body, to a request for its keys", response.StatusCode)
+	}
+	var set struct {
+		Keys []json.RawMessage `json:"keys"`
+	}
+	if json.Unmarshal(body, &set) == nil && set.Keys != nil && len(set.Keys) == 0 {
+		return nil, errKeysWithdrawn
 	}
 	keys, err := parseJWKS(body)
 	if err != nil {

@@ -118,6 +118,35 @@ func TestFetchedKeysAreNeitherFloodedNorKeptForEver(t *testing.T) {
 	}
 }
 
+func TestFetchedKeysEndWithAnEmptySetOrALongOutage(t *testing.T) {
+	public, private, _ := ed25519.GenerateKey(nil)
+	for _, c := range []struct {
+		served string
+		since  time.Duration
+		want   error
+	}{
+		{`{"keys": []}`, keyMaxAge, ErrBadToken},
+		{`{}`, keyMaxAge, nil},
+		{`down`, keyOutageLimit / 2, nil},
+		{`down`, keyOutageLimit, ErrProviderDown},
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(c.served)) }))
+		app, _ := NewApp("shop", "", server.URL)
+		then := time.Now().Add(-c.since)
+		app.keys.latest.Store(&fetchedKeys{keys: []jose.JSONWebKey{{Key: public}}, at: then, published: then})
+		if err := admits(t, app, appLink(jwt.SigningMethodEdDSA, private)); !errors.Is(err, c.want) {
+			t.Errorf("%s after %v: got %v, want %v", c.served, c.since, err, c.want)
+		}
+		if c.want == nil && !app.keys.latest.Load().published.Equal(then) {
+			t.Errorf("%s renewed the keys", c.served)
+		}
+		if errors.Is(c.want, ErrBadToken) && app.Check(t.Context()) == nil {
+			t.Error("the check passes an empty set")
+		}
+		server.Close()
+	}
+}
+
 func FuzzPublicKeys(f *testing.F) {
 	key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 	for _, seed := range []string{publicPEM(key.Public()), asJWK(key.Public()), asJWK(key), `{"keys": [null]}`} {
