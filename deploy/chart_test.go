@@ -60,8 +60,26 @@ func TestChartLintsAndItsPodsAreRestricted(t *testing.T) {
 	}
 }
 
+func TestThePreviewHostReachesTheGateway(t *testing.T) {
+	const wildcard = "*.apps.example.net"
+	objects := kubenode.Chart(t, everything(t))
+	spec := kubenode.Find[*networkingv1.Ingress](t, objects, name).Spec
+	if len(spec.Rules) != 2 || spec.Rules[1].Host != wildcard || spec.Rules[1].HTTP.Paths[0].Backend.Service.Name != name ||
+		len(spec.TLS) != 2 || !slices.Equal(spec.TLS[1].Hosts, []string{wildcard}) || spec.TLS[1].SecretName != "apps-tls" {
+		t.Errorf("the Ingress is %+v", spec)
+	}
+	if caddyfile := kubenode.Find[*corev1.ConfigMap](t, objects, name).Data["Caddyfile"]; !strings.Contains(caddyfile, "preview_url https://"+wildcard+"\n") {
+		t.Errorf("previews are off in\n%s", caddyfile)
+	}
+	plain := kubenode.Find[*networkingv1.Ingress](t, kubenode.Chart(t, "ingress: {enabled: true, host: a.example.org}"), name).Spec
+	if len(plain.Rules) != 1 || len(plain.TLS) != 0 {
+		t.Errorf("without previews the Ingress is %+v", plain)
+	}
+}
+
 func TestBadValuesAreRefused(t *testing.T) {
 	for values, want := range map[string]string{
+		"ingress: {previewHost: apps.example.net}": "previewHost",
 		"replica: 2":               "replica",
 		"ingress: {enabled: true}": "set ingress.host",
 		"workers: {seccompProfile: {type: Unconfined}}":                      "RuntimeDefault",

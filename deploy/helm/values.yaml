@@ -37,6 +37,10 @@ ingress:
   className: ""
   host: ""
   tlsSecret: ""
+  # A wildcard such as "*.apps.example.net" turns app previews on.
+  previewHost: ""
+  # A Secret with a certificate for that wildcard.
+  previewTLSSecret: ""
   annotations: {}
   # The addresses whose X-Forwarded-For is believed: your ingress controller's.
   trustedProxies: [private_ranges]

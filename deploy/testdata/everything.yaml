@@ -13,7 +13,7 @@ computers: |
 env: [{name: TZ, value: UTC}]
 envFrom: [{secretRef: {name: agents}}]
 signingKey: {existingSecret: keys}
-ingress: {enabled: true, className: nginx, host: computer.example.org, tlsSecret: tls, annotations: {a: b}}
+ingress: {enabled: true, className: nginx, host: computer.example.org, tlsSecret: tls, previewHost: "*.apps.example.net", previewTLSSecret: apps-tls, annotations: {a: b}}
 workers:
   storage: {className: fast, size: 10Gi}
   limits: {cpu: 1.5}

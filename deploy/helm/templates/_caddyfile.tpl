@@ -10,6 +10,9 @@
 	{{- end }}
 	computers {
 		public_url {{ include "computers.publicURL" . }}
+		{{- if and .Values.ingress.enabled .Values.ingress.previewHost }}
+		preview_url https://{{ .Values.ingress.previewHost }}
+		{{- end }}
 		{{- with .Values.allowedOrigins }}
 		allowed_origins {{ join " " . }}
 		{{- end }}

@@ -8,17 +8,24 @@ spec:
   {{- with .className }}
   ingressClassName: {{ quote . }}
   {{- end }}
-  {{- if .tlsSecret }}
+  {{- if or .tlsSecret (and .previewHost .previewTLSSecret) }}
   tls:
+    {{- if .tlsSecret }}
     - {hosts: [{{ quote .host }}], secretName: {{ quote .tlsSecret }}}
+    {{- end }}
+    {{- if and .previewHost .previewTLSSecret }}
+    - {hosts: [{{ quote .previewHost }}], secretName: {{ quote .previewTLSSecret }}}
+    {{- end }}
   {{- end }}
   rules:
-    - host: {{ required "set ingress.host to the gateway's public name" .host | quote }}
+    {{- range list (required "set ingress.host to the gateway's public name" .host) .previewHost | compact }}
+    - host: {{ quote . }}
       http:
         paths:
           - path: /
             pathType: Prefix
             backend:
               service: {name: {{ include "computers.name" $ | quote }}, port: {name: http}}
+    {{- end }}
 {{- end }}
 {{- end }}
