@@ -134,6 +134,10 @@ func TestPanelBehindCaddysSignInAndWithoutNoVNC(t *testing.T) {
 	g.MustReload(func(c *harness.Config) { c.Computers = signIn })
 	u.MustReload()
 	u.see("Signed in as test:one")
+	u.MustNavigate(g.Link("test:two"))
+	u.until("the page asks before it changes the user", `() => !!document.querySelector("#switch")`)
+	u.MustElementR("#switch button", "Stay").MustClick()
+	u.see("Signed in as test:one")
 	u.takeControl()
 }
 

@@ -4,10 +4,27 @@ import (
 	"fmt"
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/caddy-computers/caddy-computers/internal/harness"
 	"github.com/caddy-computers/caddy-computers/internal/testenv"
 )
+
+func TestPanelHandOverOnDocker(t *testing.T) {
+	g := harness.Start(t, harness.Config{Backend: harness.Docker(t)})
+	agent := g.Agent(harness.User)
+	agent.OpenSite()
+	u := openPanel(t, harness.UserBrowser(t), onDesktop, g.Link(harness.User))
+	u.takeControl()
+	harness.Contains(t, agent.Fail("browser_snapshot", nil), "under user control")
+	u.clickAt(u.find("0,0,255"))
+	u.typeKeys(harness.Password)
+	u.key("Enter", "Enter", 0)
+	u.find("0,255,0")
+	u.press("Resume agent")
+	u.awaitHandedBack()
+	harness.Contains(t, agent.Call("browser_snapshot", nil), `heading "Welcome back"`)
+}
 
 func TestPanelHandOver(t *testing.T) {
 	g := harness.Start(t, harness.Config{})
@@ -197,6 +214,7 @@ func TestPanelDetails(t *testing.T) {
 	u.MustActivate()
 	u.press("Show")
 	u.find("255,255,0")
+	u.see("The agent can see and use this app")
 	u.picture("app")
 	u.press("Back to the browser")
 	u.find(formText)
@@ -212,4 +230,84 @@ func TestPanelDetails(t *testing.T) {
 	u.MustEval(`() => { const [picker] = inPanel("select"); picker.value = "writer"; picker.dispatchEvent(new Event("change")) }`)
 	u.see("Nothing is open yet")
 	u.until("the other computer has no apps", `() => inPanel("[role=tab]").length === 2`)
+}
+
+func TestPanelKeepsControlWhenAnAppsDisplayEnds(t *testing.T) {
+	testenv.Program(t, "xclock")
+	g, agent, u := formUser(t, onDesktop)
+	agent.Write("agent-up.json", `{"applications":[{"name":"clock","kind":"gui","command":"xclock -bg '#ffff00'"}]}`)
+	workspaces := g.AgentOn("/mcp/orchestration", harness.User)
+	workspaces.Call("start_workspace", nil)
+	u.takeControl()
+	u.press("Apps")
+	u.press("Show")
+	u.find("255,255,0")
+
+	// The panel's next stream is held back, so that no new take can hide a gap.
+	u.MustEval(`() => {
+  const send = fetch, held = new Promise(resolve => { window.proceed = resolve });
+  window.fetch = async (url, options) => { if (url.endsWith("/stream-ticket")) await held; return send(url, options) };
+}`)
+	began := time.Now()
+	workspaces.Call("stop_workspace", nil)
+	u.awaitStatus("reconnecting")
+	got := (<-agent.Begin("browser_snapshot", nil)).Text
+	// A machine that stalls for the whole grace shows nothing either way.
+	if time.Since(began) < 15*time.Second {
+		harness.Contains(t, got, "under user control")
+	}
+	u.MustEval(`() => proceed()`)
+	u.find(formText)
+}
+
+func TestPanelAsksBeforeALinkChangesTheUser(t *testing.T) {
+	const stranger = "test:two"
+	g := harness.Start(t, harness.Config{})
+	u := openPanel(t, harness.UserBrowser(t), onDesktop, g.Link(harness.User))
+	u.see("Signed in as " + harness.User)
+	answer := func(choice string) {
+		t.Helper()
+		u.until("the page asks", `() => !!document.querySelector("#switch") && !document.querySelector("computer-panel")`)
+		u.picture("switch")
+		if choice != "" {
+			u.MustElementR("#switch button", choice).MustClick()
+		}
+	}
+
+	// Neither an unanswered question nor a refusal leaves the link behind.
+	u.MustNavigate(g.Link(stranger))
+	answer("")
+	u.MustReload()
+	u.see("Signed in as " + harness.User)
+	u.MustNavigate(g.Link(stranger))
+	answer("Stay")
+	u.see("Signed in as " + harness.User)
+	harness.Lacks(t, u.MustInfo().URL, "token")
+
+	u.MustNavigate(g.Link(stranger))
+	answer("Switch")
+	u.see("Signed in as " + stranger)
+}
+
+func TestDialogsThatTheUserClosedDoNotBlockTheAgent(t *testing.T) {
+	_, agent, u := formUser(t, onDesktop)
+	agent.Write("form/dialogs.html", `<body style="height: 100vh; margin: 0; background: #ff0"
+onclick="this.onclick = null; const answers = [prompt('One') !== null, prompt('Two') !== null]; this.textContent = 'Got ' + answers; this.style.background = '#0ff'">`)
+	agent.Call("browser_navigate", harness.Args{"url": formURL + "dialogs.html"})
+	u.takeControl()
+	u.clickAt(u.find("255,255,0"))
+	// Keys that come before a dialog is up are lost, so they are repeated.
+	testenv.Eventually(t, "the user has answered both dialogs", func() bool {
+		u.key("Enter", "Enter", 0)
+		return u.MustEval(`async () => {
+  await new Promise(resolve => setTimeout(resolve, 200));
+  const [canvas] = inPanel(".surface:not(.stale) canvas");
+  const [red, , blue] = canvas.getContext("2d").getImageData(100, canvas.height - 100, 1, 1).data;
+  return red < 20 && blue > 235;
+}`).Bool()
+	})
+	u.press("Resume agent")
+	u.awaitHandedBack()
+	// A dialog that was dismissed for the user would have given null.
+	harness.Contains(t, agent.Call("browser_snapshot", nil), "Got true,true")
 }

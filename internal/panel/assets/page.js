@@ -1,7 +1,7 @@
 // The standalone page: it keeps the links that signed this browser in, and shows one panel.
 import { statusOf, whoAmI } from "./api.js";
 import { ComputerPanel } from "./computer-panel.js";
-import { h } from "./dom.js";
+import { button, h } from "./dom.js";
 
 const STORE = "computers.links.v1";
 const MAX_LINKS = 16;
@@ -9,6 +9,8 @@ const MAX_LINKS = 16;
 /** @type {string[]} newest first; also kept here, for a browser that refuses storage */
 let links = [];
 let loads = 0;
+/** A link from the address bar, until it is kept or turned down. */
+let offered = "";
 
 function storedLinks() {
   try {
@@ -29,12 +31,18 @@ function keep(tokens) {
   }
 }
 
+/**
+ * Null if the gateway refuses the credential, and an empty user if it did not say.
+ * @param {string} [token]
+ */
+function ownerOf(token) {
+  return whoAmI(token).catch(error => (statusOf(error) === 401 ? null : { user: "", agents: /** @type {string[]} */ ([]) }));
+}
+
 /** Asks whose each link is. Expired ones go, and so do those of anyone but the newest link's user. */
 async function identify() {
   const asked = links;
-  const answers = await Promise.all(asked.map(token => whoAmI(token).then(
-    me => ({ token, ...me }),
-    error => (statusOf(error) === 401 ? null : { token, user: "", agents: /** @type {string[]} */ ([]) }))));
+  const answers = await Promise.all(asked.map(token => ownerOf(token).then(me => me && { token, ...me })));
   const valid = answers.flatMap(answer => (answer ? [answer] : []));
   const own = valid.filter(({ user }) => !user || !valid[0].user || user === valid[0].user);
   keep(storedLinks().filter(token => !asked.includes(token) || own.some(link => link.token === token)));
@@ -48,6 +56,43 @@ function howToSignIn(badLink) {
     h("code", {}, "caddy computers link --agent NAME --user YOU"));
 }
 
+/** @param {HTMLElement} main @param {string} from @param {string} to @returns {Promise<boolean>} */
+function askToSwitch(main, from, to) {
+  /** @param {string} user */
+  const name = user => h("strong", {}, h("bdi", {}, user || "a user who could not be checked"));
+  return new Promise(resolve => {
+    const stay = button("Stay signed in", () => resolve(false));
+    main.replaceChildren(h("div", { id: "switch", role: "alertdialog", "aria-labelledby": "question" },
+      h("h1", { id: "question" }, "Switch to another user?"),
+      h("p", {}, "You are signed in as ", name(from), ". This link is for ", name(to), "."),
+      h("p", {}, "That user can read whatever you type into their computers. Switch only if that user is you."),
+      stay, button("Switch user", () => resolve(true))));
+    stay.focus();
+  });
+}
+
+/**
+ * Keeps the offered link. Anyone can send one, so it replaces another user's sign-in only by consent.
+ * @param {HTMLElement} main @param {number} turn
+ */
+async function considerOffer(main, turn) {
+  const [theirs, signIns] = await Promise.all([ownerOf(offered), identify()]);
+  const mine = signIns[0] || await ownerOf();
+  if (turn !== loads) return;
+  const switches = theirs && mine && (!theirs.user || theirs.user !== mine.user);
+  const accepted = switches ? await askToSwitch(main, mine.user, theirs.user) : theirs;
+  if (turn !== loads) return;
+  const link = takeOffer();
+  if (accepted) keep([link, ...(switches ? [] : storedLinks())]);
+  main.replaceChildren();
+}
+
+function takeOffer() {
+  const link = offered;
+  offered = "";
+  return link;
+}
+
 function signOut() {
   keep([]);
   load();
@@ -56,11 +101,13 @@ function signOut() {
 async function load() {
   const turn = ++loads, fragment = new URLSearchParams(location.hash.slice(1));
   const token = (fragment.get("token") || "").trim(), wanted = fragment.get("agent") || "";
-  keep([...(token ? [token] : []), ...storedLinks()]);
+  offered = token || offered;
+  keep(storedLinks());
   if (token) history.replaceState(null, "", location.pathname + (wanted && `#agent=${encodeURIComponent(wanted)}`));
 
   const main = /** @type {HTMLElement} */ (document.querySelector("main"));
   main.replaceChildren();
+  if (offered) await considerOffer(main, turn);
   const signIns = await identify();
   const me = signIns[0] || await whoAmI().catch(() => null);
   if (turn !== loads) return;

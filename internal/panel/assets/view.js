@@ -46,6 +46,8 @@ export class View {
     this.reason = h("q", { dir: "auto" });
     this.decline = button("Reply instead", () => this.askToDecline());
     this.help = h("div", { class: "banner help", hidden: true }, icon("ask"), h("p", {}, this.asker, this.reason), this.decline);
+    this.exposed = h("div", { class: "banner", role: "note", hidden: true }, icon("warning"),
+      h("p", {}, "The agent can see and use this app, even while you have control. Do not type a password here."));
     // Always there, since screen readers announce changes of a live region and not its arrival.
     this.announcement = h("p", { class: "unseen", role: "alert" });
 
@@ -65,7 +67,7 @@ export class View {
 
     /** @type {HTMLElement} */
     this.root = h("section", { class: "panel", "aria-label": "Computer", hidden: true }, header,
-      h("div", { class: "body" }, h("div", { class: "main" }, this.help, this.stage, this.touchKeys(), this.footer), this.side.element),
+      h("div", { class: "body" }, h("div", { class: "main" }, this.help, this.exposed, this.stage, this.touchKeys(), this.footer), this.side.element),
       h("slot", { name: "footer" }), this.announcement, this.notices.dialog);
     // noVNC hides the pointer on a device with a touch screen, and draws none inside a component.
     this.root.classList.toggle("touch", navigator.maxTouchPoints > 0);
@@ -155,7 +157,7 @@ export class View {
     setText(this.status, desk.help && status === "watching" ? "Waiting for you" : LABELS[status]);
     this.stop.disabled = this.zoom.disabled = !live;
     this.close.disabled = status === "closed";
-    this.back.hidden = !(live && connection && connection.app);
+    this.back.hidden = this.exposed.hidden = !(live && connection && connection.app);
     if (!live) this.notices.dismiss();
 
     const asker = `${connection && connection.agent || "The agent"} asks for your help`;
