@@ -45,7 +45,7 @@ test-parts:
 
 lint: ## Run the linters and the type checker, and compile for macOS and Windows
 	@scripts/setup.sh lint
-	GOFLAGS="$$GOFLAGS $(GO_FLAGS)" golangci-lint run --timeout 20m ./...
+	GOFLAGS="$$GOFLAGS $(GO_FLAGS)" golangci-lint run --allow-serial-runners --timeout 20m ./...
 	go mod tidy -diff
 	eslint -f unix $$(git ls-files '*.js')
 	set -e; for project in $$(git ls-files '*tsconfig.json'); do tsc -p $$project; done
