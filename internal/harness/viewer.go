@@ -179,12 +179,13 @@ type socketConn struct {
 }
 
 func (c *socketConn) Read(buffer []byte) (int, error) {
-	for open := true; len(c.unread) == 0; {
+	for len(c.unread) == 0 {
 		select {
-		case c.unread, open = <-c.messages:
+		case message, open := <-c.messages:
 			if !open {
 				return 0, net.ErrClosed
 			}
+			c.unread = message
 		case <-time.After(testenv.Patience):
 			return 0, context.DeadlineExceeded
 		}
