@@ -67,6 +67,8 @@ func giveTo(account *syscall.Credential, storage string) error {
 	return os.Chown(storage, int(account.Uid), int(account.Gid))
 }
 
+var errNoMounts = &backends.StartError{Summary: "the gateway is root without CAP_SYS_ADMIN, as in a container, so it cannot hand storage to an unprivileged worker; run it as another user, or use `backend docker`"}
+
 // stagingDir is covered, for bubblewrap alone, by the paths that it is to bind.
 const stagingDir = "/run"
 
@@ -81,7 +83,7 @@ func withReachable(account *syscall.Credential, binds []bind, start func([]bind)
 	go func() {
 		runtime.LockOSThread() // never unlocked, so the thread is discarded
 		if unix.Unshare(unix.CLONE_NEWNS) != nil {
-			outcome <- start(binds) // root without CAP_SYS_ADMIN: the paths must be open to the account
+			outcome <- errNoMounts
 			return
 		}
 		staged, err := stage(account, binds)

@@ -172,7 +172,16 @@ func BenchmarkStream(b *testing.B) {
 		b.Fatal(err)
 	}
 	conns := []net.Conn{direct, websocket.NetConn(b.Context(), socket, websocket.MessageBinary)}
-	// Ours must read all the time to answer pings, which costs them a goroutine's hand-over.
+	for _, c := range ours {
+		c.Call("browser_navigate", harness.Args{"url": base + "flip.html"})
+	}
+	for _, c := range ours {
+		session := c.gateway.Viewer(harness.User)
+		socket, reply := session.DialTicket(session.Ticket())
+		reply.Expect(http.StatusSwitchingProtocols)
+		session.Control("take").Expect(http.StatusOK)
+		conns = append(conns, websocket.NetConn(b.Context(), socket, websocket.MessageBinary))
+	}
 	var viewers []*rfbtest.Client
 	for _, conn := range conns {
 		viewer, err := rfbtest.Connect(conn)
@@ -180,12 +189,6 @@ func BenchmarkStream(b *testing.B) {
 			b.Fatal(err)
 		}
 		viewers = append(viewers, viewer)
-	}
-	for _, c := range ours {
-		c.Call("browser_navigate", harness.Args{"url": base + "flip.html"})
-		session := c.gateway.Viewer(harness.User)
-		viewers = append(viewers, session.Watch().Client)
-		session.Control("take").Expect(http.StatusOK)
 	}
 	time.Sleep(3 * time.Second) // a browser goes on working for a while after a load
 

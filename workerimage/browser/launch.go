@@ -69,7 +69,9 @@ func chromiumFlags(profileDir, proxy string) []string {
 		"--disable-hang-monitor", "--disable-auto-reload", "--disable-smooth-scrolling", "--deny-permission-prompts",
 		"--disable-features=Translate,MediaRouter,OptimizationHints,AutofillServerCommunication,HttpsUpgrades," +
 			"HttpsFirstBalancedModeAutoEnable,Prerender2,PaintHolding,LensOverlay,NetworkTimeServiceQuerying," +
-			"PreloadTopChromeWebUI,WebUIOmniboxPopup,WebUIOmniboxAimPopup",
+			"PreloadTopChromeWebUI,WebUIOmniboxPopup,WebUIOmniboxAimPopup," +
+			"RenderDocument", // a navigation within a site then keeps its frame host and compositor
+		"--enable-features=CDPScreenshotNewSurface", // a capture then waits for no extra frame
 		"--site-per-process",
 		// --enable-unsafe-swiftshader would give WebGL, but the GPU process then runs without its seccomp filter.
 		"--password-store=basic", "--disable-dev-shm-usage", "--disable-gpu", "--ozone-platform=x11",

@@ -12,6 +12,8 @@ const leafTags = words("input textarea img iframe frame video audio progress met
 const shadowHosts = words("article aside blockquote body div footer h1 h2 h3 h4 h5 h6 header main nav p section span");
 const cellRoles = words("cell gridcell columnheader rowheader");
 const shownEmpty = words("img iframe canvas video audio embed separator progressbar meter dialog alertdialog scrollbar application");
+const neverClips = words("inline table-row");
+const withVisibility = { visibilityProperty: true };
 const handCursor = /pointer|grab|move|resize|crosshair|zoom/;
 const maxEntries = 200000;
 const maxChars = 4000000;
@@ -116,7 +118,9 @@ function visit(el, out, scope) {
   if (el.nodeType !== 1 || skippedTags.has(tag) || entries > maxEntries) return;
   const style = getComputedStyle(el);
   const display = style.display;
-  if (display !== "contents" && !el.checkVisibility()) return;
+  // Reading a style costs more than this question, which settles nearly every element.
+  const plainlyShown = el.checkVisibility(withVisibility);
+  if (!plainlyShown && display !== "contents" && !el.checkVisibility()) return;
   if (tag === "br") return void out.push(" ");
 
   let states = "";
@@ -126,14 +130,14 @@ function visit(el, out, scope) {
     if (scope.control || !seenAnyway(el)) return;
     states = " [aria-hidden]";
   }
-  if (style.overflow !== "visible" && !leafTags.has(tag) && tag !== "select") {
+  if (!neverClips.has(display) && !leafTags.has(tag) && tag !== "select" && style.overflow !== "visible") {
     if (collapsed(el, style)) return;
     states += scrollState(el, style);
   }
   const isFrame = tag === "iframe" || tag === "frame" || tag === "object";
   if (isFrame || ((shadowHosts.has(tag) || tag.includes("-")) && !shadowOf(el) && (thorough || !inspected.has(el)))) suspects.push(el);
 
-  const shown = style.visibility === "visible";
+  const shown = plainlyShown || style.visibility === "visible";
   const cursor = style.cursor;
   let role = shown ? roleOf(el) || (isFrame ? "iframe" : "") : "";
   let mute = scope.mute && !role;
