@@ -57,15 +57,19 @@ func TestTheShellIsKeptFromAUserWhoTypesAPassword(t *testing.T) {
 		harness.Contains(t, agent.Call("browser_click", harness.Args{"target": "button"}), "Welcome back")
 
 		// What the user copied is gone at hand-back.
-		agent.Call("browser_evaluate", harness.Args{"function": "() => { document.body.innerHTML = '<input autofocus id=field>' }"})
+		agent.Call("browser_evaluate", harness.Args{"function": `() => {
+			document.body.innerHTML = '<input id=field value="copied words">'
+			field.oninput = () => { document.body.style.background = "#f00" } }`})
+		agent.Call("browser_click", harness.Args{"target": "#field"})
 		screen = viewer.Watch()
 		viewer.Control("take").Expect(http.StatusOK)
-		if err := errors.Join(screen.CutText("copied secret"), screen.Press(rfbtest.Shift), screen.Sync()); err != nil {
+		if err := errors.Join(screen.Press(rfbtest.Control, 'a'), screen.Press(rfbtest.Control, 'x')); err != nil {
 			t.Fatal(err)
 		}
+		screen.AwaitColor(255, 0, 0)
 		viewer.Control("release").Expect(http.StatusOK)
 		agent.Call("browser_click", harness.Args{"target": "#field"})
 		agent.Try("browser_press_key", harness.Args{"key": "Control+v"})
-		harness.Lacks(t, agent.Call("browser_snapshot", nil), "copied secret")
+		harness.Lacks(t, agent.Call("browser_snapshot", nil), "copied words")
 	})
 }
