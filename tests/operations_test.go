@@ -10,8 +10,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/caddy-computers/caddy-computers/internal/dockertest"
 	"github.com/caddy-computers/caddy-computers/internal/harness"
 	"github.com/caddy-computers/caddy-computers/internal/testenv"
+	"github.com/caddy-computers/caddy-computers/workerimage/confine"
 )
 
 const fleetKey = "test-fleet-key-0123456789abcdef"
@@ -147,4 +149,11 @@ func TestMetricsNameNoUser(t *testing.T) {
 		`caddy_computers_worker_start_seconds_count{outcome="success"} 1`, `caddy_computers_refusals_total{reason="credential"} 1`,
 		`caddy_computers_tool_call_seconds_count{outcome="success",tool="shell__run_command"} 1`)
 	harness.Lacks(t, metrics, harness.User, g.Computer(harness.User))
+}
+
+func TestDoctorLooksInsideADockerWorker(t *testing.T) {
+	g := harness.Start(t, harness.Config{Backend: harness.Docker(t)})
+	harness.Contains(t, g.MustCommand("doctor"), "ok       user namespaces", fmt.Sprintf("Landlock: ABI %d", confine.Level()))
+	// Docker's own profile is a kernel that forbids them, as far as a worker can tell.
+	harness.Contains(t, dockertest.Run(t, "run", "--rm", "--network=none", "--cap-drop=ALL", dockertest.WorkerImage(t), "probe"), "namespace_error")
 }

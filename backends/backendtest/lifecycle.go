@@ -138,7 +138,7 @@ func reapsOrphans(t *testing.T, target Target) {
 			t.Fatalf("exit code %d, want %d", got, i)
 		}
 	}
-	for range 3 {
+	for range 20 {
 		agent.Call("browser_snapshot", nil)
 		agent.Call("browser_close", nil)
 	}

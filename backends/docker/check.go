@@ -45,7 +45,7 @@ func suitable(ctx context.Context, engine *client.Client) (system.Info, error) {
 	return info, err
 }
 
-// Check implements [backends.Backend]. It pulls and starts nothing.
+// Check implements [backends.Backend]. It pulls nothing, and runs one short-lived container.
 func (b *Backend) Check(ctx context.Context) []backends.Finding {
 	engine, err := b.engine()
 	var info system.Info
@@ -60,7 +60,11 @@ func (b *Backend) Check(ctx context.Context) []backends.Finding {
 		b.checkImage(ctx, engine),
 		b.checkNetwork(ctx, engine),
 	}
-	return append(findings, b.checkConfinement(info)...)
+	findings = append(findings, b.checkConfinement(info)...)
+	if slices.ContainsFunc(findings, func(f backends.Finding) bool { return f.Level == backends.Failure }) {
+		return findings
+	}
+	return append(findings, b.checkKernel(ctx, engine)...)
 }
 
 func (b *Backend) checkImage(ctx context.Context, engine *client.Client) backends.Finding {

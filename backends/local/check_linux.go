@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/caddy-computers/caddy-computers/backends"
+	"github.com/caddy-computers/caddy-computers/backends/internal/workerconfig"
 	"github.com/caddy-computers/caddy-computers/workerimage/confine"
 )
 
@@ -29,7 +30,7 @@ func (b *Backend) Check(context.Context) []backends.Finding {
 		program("openbox", "openbox"),
 		finding("user namespaces", "nested ones work, as Chromium's sandbox needs", b.tryNamespaces(),
 			"allow unprivileged user namespaces (sysctl kernel.unprivileged_userns_clone=1, or on Ubuntu kernel.apparmor_restrict_unprivileged_userns=0), or use `backend docker`"),
-		landlock(),
+		workerconfig.LandlockFinding(confine.Level()),
 		finding("data folder", b.config.DataDir, writable(b.config.DataDir), "set data_dir to a folder that the gateway's user can write"),
 	}
 }
@@ -63,16 +64,6 @@ func (b *Backend) tryNamespaces() error {
 		return fmt.Errorf("%w: %s", err, &log)
 	}
 	return nil
-}
-
-func landlock() backends.Finding {
-	level := confine.Level()
-	result := backends.Finding{Subject: "Landlock", Level: backends.OK, Detail: fmt.Sprintf("ABI %d", level)}
-	if gaps := confine.Gaps(level); len(gaps) > 0 {
-		result.Level, result.Remedy = backends.Warning, "a newer kernel with Landlock enabled closes these gaps"
-		result.Detail += ": " + strings.Join(gaps, "; ")
-	}
-	return result
 }
 
 // writable judges a folder that does not exist yet by its nearest ancestor.

@@ -59,3 +59,9 @@ const (
 	ScreenWidth  = 1280
 	ScreenHeight = 800
 )
+
+// Probe is what `computer-agent probe` prints, as JSON, of the kernel that it runs on.
+type Probe struct {
+	Landlock       int    `json:"landlock"`
+	NamespaceError string `json:"namespace_error,omitempty"`
+}

@@ -5,6 +5,7 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"runtime"
@@ -26,10 +27,12 @@ func main() {
 		agent.ReapOrphans()
 	case "attach":
 		exit(agent.Attach(os.Stdin, os.Stdout))
+	case "probe":
+		exit(json.NewEncoder(os.Stdout).Encode(agent.Probe()))
 	case "version":
 		fmt.Printf("computer-agent %s, protocol %d\n", contract.Version, link.Protocol)
 	default:
-		exit(fmt.Errorf("unknown command %q; use no arguments, attach or version", command))
+		exit(fmt.Errorf("unknown command %q; use no arguments, attach, probe or version", command))
 	}
 }
 
