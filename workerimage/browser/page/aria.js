@@ -36,7 +36,8 @@ export const isEditingHost = el => el.isContentEditable === true &&
 /** The element's role, or "" for a plain box.
  * @param {El} el @returns {string} */
 export function roleOf(el) {
-  const explicit = el.getAttribute("role");
+  const attributed = el.hasAttributes();
+  const explicit = attributed && el.getAttribute("role");
   if (explicit) {
     for (const role of explicit.toLowerCase().split(/\s+/)) {
       if (controlRoles.has(role) || otherRoles.has(role)) return role;
@@ -45,7 +46,7 @@ export function roleOf(el) {
     }
   }
   const tag = el.localName;
-  if ((tag === "body" || el.hasAttribute("contenteditable")) && isEditingHost(el)) return "textbox";
+  if ((tag === "body" || (attributed && el.hasAttribute("contenteditable"))) && isEditingHost(el)) return "textbox";
   switch (tag) {
     case "a": case "area":
       return el.hasAttribute("href") || el.hasAttribute("xlink:href") ? "link" : "";

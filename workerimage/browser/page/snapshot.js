@@ -70,6 +70,8 @@ function scrollState(el, style) {
 /** @param {El} el @param {string} role @param {string} states @returns {Entry} */
 function entryFor(el, role, states) {
   entries++;
+  // Most of a large page is cells and rows that have no attribute to take a name or a state from.
+  if ((role === "cell" || role === "row") && el !== active && !el.hasAttributes()) return { el, role, name: "", states, value: "", children: [], ref: true };
   const name = nameOf(el, role);
   const hasValue = role !== "cell" && role !== "link" && role !== "row" && el.localName !== "button";
   return { el, role, name, states: statesOf(el, role) + states + (el === active ? " [active]" : ""), value: hasValue ? valueOf(el) : "", children: [], ref: true };
