@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -36,8 +38,10 @@ type world struct {
 	streams map[string]*Stream // the newest of each session, ended or not
 	retired []*Stream
 	finish  chan struct{}
+	acting  atomic.Bool
+	// logMu is for hooks that the desk's timers run.
+	logMu   sync.Mutex
 	hookLog []string
-	acting  bool
 
 	// The model.
 	live, stale, connected map[string]bool
@@ -227,9 +231,9 @@ func (w *world) steps() map[string]func(id string) {
 			}
 			call := begin(func(ctx context.Context) error {
 				return w.desk.Act(ctx, func(<-chan struct{}) {
-					w.acting = true
+					w.acting.Store(true)
 					<-w.finish
-					w.acting = false
+					w.acting.Store(false)
 				})
 			})
 			switch {
@@ -259,8 +263,8 @@ func (w *world) check() {
 	if got, want := w.desk.State(), (State{Controller: w.controller, Pending: w.pending, Streams: len(w.connected)}); got != want {
 		w.Fatalf("state %+v, want %+v", got, want)
 	}
-	if w.acting != (w.running != nil) || (w.acting && w.controller != "") {
-		w.Fatalf("acting: %v, with controller %q", w.acting, w.controller)
+	if w.acting.Load() != (w.running != nil) || (w.acting.Load() && w.controller != "") {
+		w.Fatalf("acting: %v, with controller %q", w.acting.Load(), w.controller)
 	}
 	for id, stream := range w.streams {
 		if stream.MayInput() != (w.controller == id && w.connected[id]) || stream.hasEnded() == w.connected[id] {
@@ -270,6 +274,8 @@ func (w *world) check() {
 	if slices.ContainsFunc(w.retired, func(s *Stream) bool { return s.MayInput() || !s.hasEnded() }) {
 		w.Fatal("a replaced stream is open, or has input")
 	}
+	w.logMu.Lock()
+	defer w.logMu.Unlock()
 	if prepared := len(w.hookLog)%2 == 1; prepared != (w.controller != "") {
 		w.Fatalf("hooks %v, with controller %q", w.hookLog, w.controller)
 	}
@@ -282,8 +288,10 @@ func TestDeskFollowsItsModel(t *testing.T) {
 			w := &world{T: t, streams: map[string]*Stream{}, finish: make(chan struct{}), live: map[string]bool{}, stale: map[string]bool{}, connected: map[string]bool{}}
 			hook := func(name string, parity int) func() {
 				return func() {
-					if w.acting || len(w.hookLog)%2 != parity {
-						t.Errorf("%s after %v, acting: %v", name, w.hookLog, w.acting)
+					w.logMu.Lock()
+					defer w.logMu.Unlock()
+					if w.acting.Load() || len(w.hookLog)%2 != parity {
+						t.Errorf("%s after %v, acting: %v", name, w.hookLog, w.acting.Load())
 					}
 					if name != "stopped" {
 						w.hookLog = append(w.hookLog, name)
