@@ -12,6 +12,7 @@ import (
 	"github.com/caddy-computers/caddy-computers/internal/contract"
 	"github.com/caddy-computers/caddy-computers/internal/fleet"
 	"github.com/caddy-computers/caddy-computers/internal/link"
+	"github.com/caddy-computers/caddy-computers/internal/shorten"
 )
 
 // refusal is an error as a client may see it. It never echoes the client's input.
@@ -60,7 +61,7 @@ func explain(err error) *refusal {
 		return known
 	}
 	if start, ok := errors.AsType[*backends.StartError](err); ok {
-		return &refusal{http.StatusServiceUnavailable, "start", "The computer could not start: " + clip(start.Summary, 500) + "."}
+		return &refusal{http.StatusServiceUnavailable, "start", "The computer could not start: " + shorten.To(start.Summary, 500) + "."}
 	}
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok || errors.Is(err, link.ErrTooLarge) {
 		return errTooLarge
@@ -70,7 +71,7 @@ func explain(err error) *refusal {
 			if known.ownWords {
 				failure = known.err
 			}
-			return &refusal{known.status, known.err.Code, clip(failure.Message, 500)}
+			return &refusal{known.status, known.err.Code, shorten.To(failure.Message, 500)}
 		}
 	}
 	switch {
@@ -95,12 +96,4 @@ func explain(err error) *refusal {
 func sentence(err error) string {
 	text := err.Error()
 	return strings.ToUpper(text[:1]) + text[1:] + "."
-}
-
-// clip bounds text that came from a worker.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/caddy-computers/caddy-computers/internal/contract"
 	"github.com/caddy-computers/caddy-computers/internal/fleet"
 	"github.com/caddy-computers/caddy-computers/internal/link"
+	"github.com/caddy-computers/caddy-computers/internal/shorten"
 )
 
 // listTimeout keeps a slow start inside the time that clients wait for a tool list.
@@ -85,8 +86,8 @@ func (x *mcpExchange) callTool(ctx context.Context, request *mcp.CallToolRequest
 	builtIn := agent != nil && slices.ContainsFunc(catalog.Tools(x.route, agent.Policy), func(tool *mcp.Tool) bool { return tool.Name == name })
 	mayBeExternal := agent != nil && x.route == contract.RouteMain && catalog.IsToolboxName(name) && (len(agent.Policy.MCPServers) > 0 || agent.ToolboxAPI)
 	if !builtIn && !mayBeExternal {
-		x.recordRefusal(ctx, clip(name, 128))
-		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf("unknown tool %q; list the tools to see those that this agent has", clip(name, 128))}
+		x.recordRefusal(ctx, shorten.To(name, 128))
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf("unknown tool %q; list the tools to see those that this agent has", shorten.To(name, 128))}
 	}
 	began := time.Now()
 	call := x.forward
@@ -144,7 +145,7 @@ func (x *mcpExchange) failedCall(ctx context.Context, err error) *mcp.CallToolRe
 	case refused == errTooLarge:
 		return contract.ErrorResult("The result is too large to return. Ask for less, or save it to a file.")
 	case refused == errWorkerDown:
-		x.gateway.Settings().Log.Warn("a call was lost", zap.String("computer", x.computer.Name), zap.String("error", clip(fmt.Sprint(err), 2000)))
+		x.gateway.Settings().Log.Warn("a call was lost", zap.String("computer", x.computer.Name), zap.String("error", shorten.To(fmt.Sprint(err), 2000)))
 		return contract.ErrorResult("The computer stopped during this call, which may or may not have taken effect. The next call starts it again, with its files and logins.")
 	}
 	return contract.ErrorResult(refused.detail)

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/caddy-computers/caddy-computers/authz"
+	"github.com/caddy-computers/caddy-computers/internal/shorten"
 )
 
 const (
@@ -80,7 +81,7 @@ func (x *mcpExchange) requestHelp(ctx context.Context, request *mcp.CallToolRequ
 		Reason string `json:"reason"`
 	}
 	_ = json.Unmarshal(request.Params.Arguments, &arguments) // the worker says what is wrong with them
-	notice := helpNotice{x.Room, x.thread, clip(strings.Join(strings.Fields(arguments.Reason), " "), maxEventText)}
+	notice := helpNotice{x.Room, x.thread, shorten.To(strings.Join(strings.Fields(arguments.Reason), " "), maxEventText)}
 	record := func(use func(*noticeRecord)) { x.gateway.notices.with(x.computer.Name, use) }
 	forget := func(r *noticeRecord) {
 		if r.openHelp == notice || notice.reason == "" {

@@ -14,6 +14,8 @@ import (
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
+
+	"github.com/caddy-computers/caddy-computers/internal/shorten"
 )
 
 // Surface is a group of routes that a site can serve or leave out.
@@ -149,7 +151,7 @@ func (g *Gateway) serve(w http.ResponseWriter, r *http.Request, handle handler) 
 		g.metrics.refusals.WithLabelValues(refused.reason).Inc()
 		fields = append(fields, zap.Int("status", refused.status), zap.String("reason", refused.reason))
 		if refused.status >= http.StatusInternalServerError && r.Context().Err() == nil {
-			level, fields = zapcore.WarnLevel, append(fields, zap.String("error", clip(err.Error(), 2000)))
+			level, fields = zapcore.WarnLevel, append(fields, zap.String("error", shorten.To(err.Error(), 2000)))
 		}
 	}
 	settings.Log.Named("access").Log(level, "handled request", fields...)

@@ -10,6 +10,7 @@ import (
 	"github.com/caddy-computers/caddy-computers/internal/contract"
 	"github.com/caddy-computers/caddy-computers/internal/fleet"
 	"github.com/caddy-computers/caddy-computers/internal/link"
+	"github.com/caddy-computers/caddy-computers/internal/shorten"
 )
 
 // What one worker may make the gateway log or pass on.
@@ -58,7 +59,7 @@ func (g *Gateway) offerToWorker(mux *link.Mux, id backends.Identity) {
 func (g *Gateway) onEvent(id backends.Identity, event contract.Event) {
 	fields := make(map[string]string, len(event.Fields))
 	for name, value := range event.Fields {
-		fields[clip(name, 64)] = clip(value, maxEventText)
+		fields[shorten.To(name, 64)] = shorten.To(value, maxEventText)
 	}
 	switch {
 	case isAnnounced(event.Kind):

@@ -1,0 +1,19 @@
+// Package shorten bounds text that others chose, without splitting a character.
+package shorten
+
+import "unicode/utf8"
+
+// To returns text, or its first limit bytes and an ellipsis.
+func To(text string, limit int) string { return Marked(text, limit, "…") }
+
+// Marked is To with another mark, which does not count against the limit.
+// Unless the mark is empty, a shortened text is a copy, so the rest can be freed.
+func Marked(text string, limit int, mark string) string {
+	if len(text) <= limit {
+		return text
+	}
+	for limit > 0 && !utf8.RuneStart(text[limit]) {
+		limit--
+	}
+	return text[:limit] + mark
+}
