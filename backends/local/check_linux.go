@@ -12,6 +12,7 @@ import (
 
 	"github.com/caddy-computers/caddy-computers/backends"
 	"github.com/caddy-computers/caddy-computers/backends/internal/workerconfig"
+	"github.com/caddy-computers/caddy-computers/internal/tail"
 	"github.com/caddy-computers/caddy-computers/workerimage/confine"
 )
 
@@ -55,7 +56,7 @@ func (b *Backend) tryNamespaces() error {
 	if err != nil {
 		return err
 	}
-	var log logTail
+	var log tail.Buffer
 	cmd, err := s.run(&log, "/usr/bin/unshare", "--user", "--map-root-user", "--pid", "--net", "--fork", "/bin/true")
 	if err == nil {
 		err = cmd.Wait()

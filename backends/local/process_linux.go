@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/caddy-computers/caddy-computers/backends"
+	"github.com/caddy-computers/caddy-computers/internal/tail"
 	"github.com/caddy-computers/caddy-computers/workerimage/chromiumpolicy"
 )
 
@@ -25,7 +26,7 @@ var running sync.Map
 type process struct {
 	bwrap  *exec.Cmd
 	agent  *os.Process // PID 1 of the sandbox; nil if it never came up
-	log    logTail
+	log    tail.Buffer
 	exited chan struct{}
 }
 
@@ -171,26 +172,4 @@ func (s *stream) Read(buffer []byte) (int, error) {
 		return n, &backends.StartError{Summary: "its sandbox could not be made; run `caddy computers doctor`", Cause: cause}
 	}
 	return n, cause
-}
-
-// logTail keeps the last of a worker's output.
-type logTail struct {
-	mu   sync.Mutex
-	tail []byte
-}
-
-const logTailSize = 4 << 10
-
-func (l *logTail) Write(data []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.tail = append(l.tail, data...)
-	l.tail = l.tail[max(0, len(l.tail)-logTailSize):]
-	return len(data), nil
-}
-
-func (l *logTail) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return strings.TrimSpace(string(l.tail))
 }

@@ -11,11 +11,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
 	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/internal/tail"
 )
 
 func findChromium(configured string) (string, error) {
@@ -147,7 +147,7 @@ func (e *Engine) launch(ctx context.Context, profile string, network Network) (*
 	if err != nil {
 		return nil, err
 	}
-	var output tail
+	var output tail.Buffer
 	if err := b.spawn(ctx, dir, &output); err != nil {
 		b.removeScratch()
 		return nil, fmt.Errorf("starting the browser: %w", err)
@@ -164,7 +164,7 @@ func (e *Engine) launch(ctx context.Context, profile string, network Network) (*
 	return b, nil
 }
 
-func (b *Browser) spawn(ctx context.Context, profileDir string, output *tail) error {
+func (b *Browser) spawn(ctx context.Context, profileDir string, output *tail.Buffer) error {
 	options := b.engine.options
 	executable, err := findChromium(options.Executable)
 	if err != nil {
@@ -249,7 +249,7 @@ func launchError(cause error, state *os.ProcessState, output string) error {
 	if errors.Is(cause, errBrowserGone) {
 		cause = fmt.Errorf("it ended with %v", state)
 	}
-	return fmt.Errorf("the browser did not start: %w.%s\nChromium said: %s", cause, advice, strings.TrimSpace(output))
+	return fmt.Errorf("the browser did not start: %w.%s\nChromium said: %s", cause, advice, output)
 }
 
 // stop closes the browser so that it writes its profile, and kills it if it will not.
@@ -267,24 +267,4 @@ func (b *Browser) stop(ctx context.Context) {
 func (b *Browser) kill() {
 	_ = b.cmd.Process.Kill() // it may have ended already
 	<-b.exited
-}
-
-// tail keeps the end of what is written to it.
-type tail struct {
-	mu   sync.Mutex
-	text []byte
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.text = append(t.text, p...)
-	t.text = t.text[max(0, len(t.text)-4096):]
-	return len(p), nil
-}
-
-func (t *tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return string(t.text)
 }

@@ -4,20 +4,18 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"strings"
 	"syscall"
 	"time"
+
+	"github.com/caddy-computers/caddy-computers/internal/tail"
 )
 
-const (
-	stopGrace  = 3 * time.Second
-	outputTail = 2048
-)
+const stopGrace = 3 * time.Second
 
 type child struct {
 	cmd    *exec.Cmd
 	exited chan struct{}
-	output tail // read it only after exited
+	output tail.Buffer
 }
 
 // spawn runs a program with nothing from the agent's environment, and with every folder that it reads settings from inside Dir.
@@ -55,14 +53,3 @@ func (c *child) stop() {
 		<-c.exited
 	}
 }
-
-// tail keeps the end of what is written to it.
-type tail struct{ data []byte }
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.data = append(t.data, p...)
-	t.data = t.data[max(0, len(t.data)-outputTail):]
-	return len(p), nil
-}
-
-func (t *tail) String() string { return strings.TrimSpace(string(t.data)) }
