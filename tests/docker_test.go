@@ -109,8 +109,14 @@ func TestDockerWorkerReachesOthersOnlyThroughTheRelayAndByItsRules(t *testing.T)
 
 	g.MustReload(func(c *harness.Config) { c.InBackend = "network " + network })
 	testenv.Eventually(t, "a worker with a network dials for itself", func() bool { return agent.Run("curl -f --noproxy '*' "+url+"/hello").ExitCode == 0 })
+	// The peer waits for a request without end, so only the rules can close this tunnel.
+	agent.Shell(`exec 3<>/dev/tcp/127.0.0.1/${http_proxy##*:}; printf 'CONNECT ` + peer + ` HTTP/1.1\r\n\r\n' >&3
+		(cat <&3 >tunnel; touch closed) >/dev/null 2>&1 & until grep -qs ' 200 ' tunnel; do sleep 0.05; done`)
+	g.MustReload(func(c *harness.Config) { c.Agent += "\ndeny_hosts elsewhere.invalid" })
+	agent.Shell("test ! -e closed")
 	g.MustReload(func(c *harness.Config) { c.Agent = "" })
 	harness.Contains(t, agent.Fail("browser_navigate", harness.Args{"url": url + "/hello"}), "private_network")
+	testenv.Eventually(t, "its open connection ends", func() bool { return agent.Run("test -e closed").ExitCode == 0 })
 }
 
 func TestDockerStorageInAHostFolderAndFontsForEveryScript(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"reflect"
 	"slices"
 	"strconv"
-	"sync/atomic"
 	"time"
 
 	"github.com/caddy-computers/caddy-computers/internal/contract"
@@ -32,10 +32,51 @@ type Dialer struct {
 	proxyTLS *tls.Config // nil: the system's roots
 }
 
-// Dial resolves host once, judges every address, and dials only those.
-// A forbidden destination gives a *Refusal. ctx bounds the setup, not the connection.
-func (d *Dialer) Dial(ctx context.Context, policy contract.EgressPolicy, host string, port int) (net.Conn, error) {
-	rules, err := parseRules(policy)
+// route is the way to a permitted destination.
+type route struct {
+	destination string
+	addrs       []netip.Addr
+	proxy       *upstream // nil: straight to addrs
+}
+
+// Dial resolves host once, judges every address, and dials only those. A
+// forbidden destination gives a *Refusal. ctx bounds the setup; the connection
+// lasts until it is closed, or until a later policy forbids it.
+func (d *Dialer) Dial(ctx context.Context, current CurrentPolicy, host string, port int) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
+	defer cancel()
+	policy, inForce := current()
+	way, err := d.judge(ctx, policy, host, port)
+	if err != nil {
+		return nil, err
+	}
+	var conn net.Conn
+	if way.proxy == nil {
+		conn, err = d.dialFirst(ctx, way.destination, way.addrs, port)
+	} else {
+		conn, err = d.dialThrough(ctx, way.proxy, way.destination)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// What the name resolves to by then says nothing about this connection.
+	pinned := Dialer{OwnAddrs: d.OwnAddrs, Resolve: func(context.Context, string) ([]netip.Addr, error) { return way.addrs, nil }}
+	held := &heldConn{Conn: conn, current: current, permits: func(later *contract.EgressPolicy) bool {
+		if reflect.DeepEqual(later, policy) {
+			return true
+		}
+		again, err := pinned.judge(context.Background(), later, host, port)
+		return err == nil && again.proxy.address() == way.proxy.address()
+	}}
+	held.recheckAfter(inForce)
+	return held, nil
+}
+
+func (d *Dialer) judge(ctx context.Context, policy *contract.EgressPolicy, host string, port int) (*route, error) {
+	if policy == nil {
+		return nil, errNoPolicy
+	}
+	rules, err := parseRules(*policy)
 	if err != nil {
 		return nil, err
 	}
@@ -44,14 +85,11 @@ func (d *Dialer) Dial(ctx context.Context, policy contract.EgressPolicy, host st
 		return nil, ruleInvalid.refuse(fmt.Sprintf("%.100q port %d", host, port))
 	}
 	destination := net.JoinHostPort(target.String(), strconv.Itoa(port))
-	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
-	defer cancel()
-
 	if addrs := target.loopbackAddrs(); addrs != nil {
 		if !slices.Contains(rules.hostPorts, port) {
 			return nil, ruleOwnHost.refuse(destination)
 		}
-		return d.dialFirst(ctx, destination, addrs, port)
+		return &route{destination, addrs, nil}, nil
 	}
 	if broken := rules.judgeName(target, port); broken != permitted {
 		return nil, broken.refuse(destination)
@@ -72,21 +110,10 @@ func (d *Dialer) Dial(ctx context.Context, policy contract.EgressPolicy, host st
 	if len(rules.allow) > 0 && !rules.allow.covers(target, addrs, port) {
 		return nil, ruleAllowList.refuse(destination)
 	}
-	if rules.proxy == nil || rules.allowPrivate && rules.noProxy.covers(target, addrs, port) {
-		return d.dialFirst(ctx, destination, addrs, port)
+	if rules.allowPrivate && rules.noProxy.covers(target, addrs, port) {
+		return &route{destination, addrs, nil}, nil
 	}
-	return d.dialThrough(ctx, rules.proxy, destination)
-}
-
-// Allows reports whether Dial would go as far as connecting.
-func (d *Dialer) Allows(ctx context.Context, policy contract.EgressPolicy, host string, port int) bool {
-	var reached atomic.Bool
-	probe := Dialer{Resolve: d.Resolve, OwnAddrs: d.OwnAddrs, DialContext: func(context.Context, string, string) (net.Conn, error) {
-		reached.Store(true)
-		return nil, net.ErrClosed
-	}}
-	_, _ = probe.Dial(ctx, policy, host, port)
-	return reached.Load()
+	return &route{destination, addrs, rules.proxy}, nil
 }
 
 // resolve returns at least one address. Go's resolver shares concurrent lookups of one name.

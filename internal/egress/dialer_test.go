@@ -19,6 +19,10 @@ func addrs(list string) (parsed []netip.Addr) {
 	return parsed
 }
 
+func always(policy contract.EgressPolicy) CurrentPolicy {
+	return func() (*contract.EgressPolicy, context.Context) { return &policy, context.Background() }
+}
+
 // recorder is a network on which nothing is really resolved or dialled.
 type recorder struct{ resolved, dialled []string }
 
@@ -77,7 +81,7 @@ func TestRules(t *testing.T) {
 	} {
 		for host := range strings.FieldsSeq(c.hosts) {
 			var network recorder
-			_, err := network.dialer().Dial(t.Context(), c.policy, host, 443)
+			_, err := network.dialer().Dial(t.Context(), always(c.policy), host, 443)
 			refusal, refused := errors.AsType[*Refusal](err)
 			switch {
 			case c.want == permitted && !errors.Is(err, errRecorded):
@@ -106,7 +110,7 @@ func TestWhatIsResolvedAndDialled(t *testing.T) {
 		{policy{UpstreamProxy: proxy, NoProxy: []string{"10.0.0.0/8"}, AllowPrivateNetworks: true}, "mixed.example", "mixed.example", "proxy.example:3128"},
 	} {
 		var network recorder
-		_, _ = network.dialer().Dial(t.Context(), c.policy, c.host, 80)
+		_, _ = network.dialer().Dial(t.Context(), always(c.policy), c.host, 80)
 		if !slices.Equal(network.resolved, strings.Fields(c.resolved)) || !slices.Equal(network.dialled, strings.Fields(c.dialled)) {
 			t.Errorf("%s under %+v: %+v", c.host, c.policy, network)
 		}
@@ -121,12 +125,12 @@ func TestTheRealInterfacesAreRefused(t *testing.T) {
 	d.OwnAddrs = nil
 	for _, each := range assigned {
 		host, _, _ := strings.Cut(each.String(), "/")
-		if _, err := d.Dial(t.Context(), contract.EgressPolicy{AllowPrivateNetworks: true}, host, 80); network.dialled != nil {
+		if _, err := d.Dial(t.Context(), always(contract.EgressPolicy{AllowPrivateNetworks: true}), host, 80); network.dialled != nil {
 			t.Fatalf("%s was dialled: %v", host, err)
 		}
 	}
 	d.OwnAddrs = func() ([]netip.Addr, error) { return nil, errors.New("no netlink") }
-	if _, err := d.Dial(t.Context(), contract.EgressPolicy{}, "example.org", 80); network.dialled != nil {
+	if _, err := d.Dial(t.Context(), always(contract.EgressPolicy{}), "example.org", 80); network.dialled != nil {
 		t.Errorf("dialled without knowing the host's addresses: %v", err)
 	}
 }
@@ -147,12 +151,12 @@ func TestASlowLookupHoldsUpNothingElse(t *testing.T) {
 	const slow = 16
 	for range slow {
 		go func() {
-			_, err := d.Dial(ctx, contract.EgressPolicy{}, "slow.example", 80)
+			_, err := d.Dial(ctx, always(contract.EgressPolicy{}), "slow.example", 80)
 			ended <- err
 		}()
 		<-waiting
 	}
-	if _, err := d.Dial(ctx, contract.EgressPolicy{}, "example.org", 80); !errors.Is(err, errRecorded) {
+	if _, err := d.Dial(ctx, always(contract.EgressPolicy{}), "example.org", 80); !errors.Is(err, errRecorded) {
 		t.Error(err)
 	}
 	cancel()

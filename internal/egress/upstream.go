@@ -58,8 +58,16 @@ func parseUpstream(text string) (*upstream, error) {
 	return proxy, nil
 }
 
+// address is "" for no proxy.
+func (u *upstream) address() string {
+	if u == nil {
+		return ""
+	}
+	return net.JoinHostPort(u.host, u.port)
+}
+
 func (d *Dialer) dialThrough(ctx context.Context, proxy *upstream, destination string) (net.Conn, error) {
-	raw, err := d.dial(ctx, net.JoinHostPort(proxy.host, proxy.port))
+	raw, err := d.dial(ctx, proxy.address())
 	if err != nil {
 		return nil, failed("cannot connect to the upstream proxy", err)
 	}

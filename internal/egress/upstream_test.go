@@ -38,7 +38,7 @@ func dialThroughProxy(t *testing.T, tlsVersion uint16, handler http.HandlerFunc)
 		return new(net.Dialer).DialContext(ctx, network, proxy.Listener.Addr().String())
 	}
 	policy := contract.EgressPolicy{UpstreamProxy: strings.Replace(proxy.URL, "://", "://me:p%40ss@", 1)}
-	return d.Dial(t.Context(), policy, "Example.org", 80)
+	return d.Dial(t.Context(), always(policy), "Example.org", 80)
 }
 
 func TestReplyArrivesAfterAHalfCloseThroughAProxy(t *testing.T) {

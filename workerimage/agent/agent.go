@@ -64,7 +64,7 @@ func newAgent(alive context.Context, s settings, peers *gateways, quit func()) (
 	if a.trail, err = audit.Open(contract.AuditDir); err != nil {
 		return nil, err
 	}
-	if a.network, err = newNetwork(s, peers, a.policy); err != nil {
+	if a.network, err = newNetwork(s, peers); err != nil {
 		return nil, err
 	}
 	browserDir, toolboxDir := filepath.Join(contract.RuntimeDir, "browser"), filepath.Join(contract.RuntimeDir, "toolbox")
@@ -157,10 +157,10 @@ func (a *agent) applyPolicy(_ context.Context, policy *contract.Policy) (link.No
 		return link.None{}, nil
 	}
 	a.idle.setTimeout(policy.IdleTimeout, previous.version == "")
-	if err := a.network.forward(policy.Egress.HostPorts); err != nil {
+	if err := a.network.apply(policy.Egress); err != nil {
 		slog.Warn("a host port is taken inside the worker", "error", err)
 	}
-	// Servers that start now dial by the new rules; calls wait for the version.
+	// Running calls see the new policy from here on; new ones wait for the version.
 	a.applied.Store(&versionedPolicy{policy, previous.version})
 	a.toolbox.Apply(a.alive, policy)
 	a.apps.SetShell(policy.Shell)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/caddy-computers/caddy-computers/internal/contract"
 	"github.com/caddy-computers/caddy-computers/internal/egress"
@@ -23,17 +24,21 @@ type network struct {
 	dial           relay.DialFunc
 	browser, shell *relay.Relay
 	hostPorts      map[int]io.Closer
+
+	mu sync.Mutex
+	// rules are for a worker that dials by itself. inForce ends when they are replaced.
+	rules     *contract.EgressPolicy
+	inForce   context.Context
+	supersede context.CancelFunc
 }
 
-func newNetwork(s settings, peers *gateways, policy func() *contract.Policy) (*network, error) {
+func newNetwork(s settings, peers *gateways) (*network, error) {
 	n := &network{peers: peers, hostPorts: map[int]io.Closer{}}
+	n.inForce, n.supersede = context.WithCancel(context.Background())
 	outside := n.throughGateway
 	if s.dialsDirectly {
-		var dialer egress.Dialer
 		outside = func(ctx context.Context, host string, port int) (net.Conn, error) {
-			rules := policy().Egress
-			rules.HostPorts = nil // they are the gateway's host's, not this one's
-			return dialer.Dial(ctx, rules, host, port)
+			return new(egress.Dialer).Dial(ctx, n.currentRules, host, port)
 		}
 	}
 	var reserved []int
@@ -45,6 +50,24 @@ func newNetwork(s settings, peers *gateways, policy func() *contract.Policy) (*n
 	n.browser, browserErr = relay.ListenSOCKS(n.dial)
 	n.shell, shellErr = relay.ListenHTTP(n.dial)
 	return n, errors.Join(browserErr, shellErr)
+}
+
+// apply puts rules into force, for open connections too. Calls must not overlap.
+func (n *network) apply(rules contract.EgressPolicy) error {
+	err := n.forward(rules.HostPorts)
+	rules.HostPorts = nil // they are the gateway's host's, not this one's
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.supersede()
+	n.rules = &rules
+	n.inForce, n.supersede = context.WithCancel(context.Background())
+	return err
+}
+
+func (n *network) currentRules() (*contract.EgressPolicy, context.Context) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.rules, n.inForce
 }
 
 func (n *network) throughGateway(ctx context.Context, host string, port int) (conn net.Conn, err error) {
@@ -83,7 +106,6 @@ func (n *network) proxyEnv() []string {
 }
 
 // forward makes exactly these ports of the gateway's host appear on loopback.
-// Calls must not overlap.
 func (n *network) forward(ports []int) error {
 	for port, listener := range n.hostPorts {
 		if !slices.Contains(ports, port) {
