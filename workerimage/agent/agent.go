@@ -97,7 +97,7 @@ func newAgent(alive context.Context, s settings, peers *gateways, quit func()) (
 		Private:       privateFolders,
 		RuntimeDir:    toolboxDir,
 		Env:           a.shellEnv,
-		Dial:          a.network.dialAddress,
+		Dial:          a.network.dial.DialContext,
 		OnChange:      func() { peers.announce(contract.EventToolsChanged, nil) },
 	}
 	a.toolbox = workertools.New(shell)

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -81,19 +80,6 @@ func (n *network) throughGateway(ctx context.Context, host string, port int) (co
 		}
 	}
 	return conn, err
-}
-
-// dialAddress is dial in the shape that net/http wants.
-func (n *network) dialAddress(ctx context.Context, _, address string) (net.Conn, error) {
-	host, digits, err := net.SplitHostPort(address)
-	if err != nil {
-		return nil, err
-	}
-	port, err := strconv.Atoi(digits)
-	if err != nil {
-		return nil, err
-	}
-	return n.dial(ctx, host, port)
 }
 
 // proxyEnv points the shell's programs at the relay.

@@ -1,18 +1,13 @@
 package relay
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"log"
-	"net"
 	"net/http"
 	"net/http/httputil"
-	"strconv"
 	"strings"
 	"time"
-
-	"github.com/caddy-computers/caddy-computers/internal/egress"
 )
 
 const (
@@ -30,7 +25,7 @@ func ListenHTTP(dial DialFunc) (*Relay, error) {
 	plain := &httputil.ReverseProxy{
 		Rewrite: keepRequest,
 		Transport: &http.Transport{
-			DialContext: func(ctx context.Context, _, address string) (net.Conn, error) { return r.dialAddress(ctx, address) },
+			DialContext: DialFunc(r.dial).DialContext,
 			// A connection for each request, so that each meets the rules of its moment.
 			DisableKeepAlives:      true,
 			DisableCompression:     true,
@@ -74,16 +69,6 @@ func keepRequest(request *httputil.ProxyRequest) {
 	}
 }
 
-func (r *Relay) dialAddress(ctx context.Context, address string) (net.Conn, error) {
-	host, portText, _ := net.SplitHostPort(address)
-	port, err := strconv.ParseUint(portText, 10, 16)
-	if err != nil {
-		return nil, &egress.Refusal{Rule: "invalid_host", Message: fmt.Sprintf(
-			"%.100q is blocked by the network rule invalid_host: write it as host:port", address)}
-	}
-	return r.dial(ctx, host, int(port))
-}
-
 func (r *Relay) serveConnect(w http.ResponseWriter, request *http.Request) {
 	client, buffered, err := http.NewResponseController(w).Hijack()
 	if err != nil {
@@ -91,7 +76,7 @@ func (r *Relay) serveConnect(w http.ResponseWriter, request *http.Request) {
 	}
 	defer client.Close()
 	// Not the request's context, which a client's early half-close cancels.
-	remote, err := r.dialAddress(r.listener.ctx, request.Host)
+	remote, err := DialFunc(r.dial).DialContext(r.listener.ctx, "tcp", request.Host)
 	if err != nil {
 		// Most programs show only the status line of a failed CONNECT, so the reason goes there too.
 		reason := printableASCII(err.Error())

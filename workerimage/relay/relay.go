@@ -31,6 +31,17 @@ const (
 // ctx bounds the setup, not the connection.
 type DialFunc func(ctx context.Context, host string, port int) (net.Conn, error)
 
+// DialContext is dial in the shape that net/http wants.
+func (dial DialFunc) DialContext(ctx context.Context, _, address string) (net.Conn, error) {
+	host, digits, _ := net.SplitHostPort(address)
+	port, err := strconv.ParseUint(digits, 10, 16)
+	if err != nil {
+		return nil, &egress.Refusal{Rule: "invalid_host", Message: fmt.Sprintf(
+			"%.100q is blocked by the network rule invalid_host: write it as host:port", address)}
+	}
+	return dial(ctx, host, int(port))
+}
+
 // relayPorts holds the port of every open relay. One relay must not lead into another, whose rules may differ.
 var relayPorts sync.Map // *Relay to int
 
