@@ -84,6 +84,8 @@ func TestAMistakeNamesItsLineAndRemedy(t *testing.T) {
 		{"agent a {\nsecret PIN hunter2 hunter2\n}", 4, "quote"},
 		{"agent a {\nallow_users *\nhost_ports 3000\n}", 5, "exactly one user"},
 		{"agent a {\nallow_users test:a test:b\nworkspace /srv\n}", 5, "exactly one user"},
+		{"agent a {\nallow_hosts a.example\ndeny_hosts b/c\n}", 5, `agent a deny_hosts: "b/c" is not`},
+		{"agent a {\napp_allow_hosts b/c\n}", 4, `agent a app_allow_hosts: "b/c" is not`},
 		{"agent a {\nupstream_proxy socks5://me:hunter2@proxy.example\n}", 4, "http"},
 		{"agent a {\nshell {\nallow (\n}\n}", 4, "("},
 		{"agent a {\nmcp_server docs\n}", 4, "command"},

@@ -44,7 +44,7 @@ func (a *Agent) resolve(c checker, name string, shared agentContext) *gateway.Ag
 	policy.Egress = a.resolveEgress(c, shared.adminPorts)
 	a.resolveToolbox(c, &policy)
 	policy.Workspaces.AllowHosts = c.texts("app_allow_hosts", a.AppAllowHosts)
-	c.check("app_allow_hosts", egress.Validate(contract.EgressPolicy{AllowHosts: policy.Workspaces.AllowHosts}))
+	c.check("app_allow_hosts", egress.ValidatePatterns(policy.Workspaces.AllowHosts))
 	policy.Audit.MaxAge = positive(c.in("audit"), "max_age", time.Duration(a.Audit.MaxAge), 0)
 	policy.Audit.MaxBytes = positive(c.in("audit"), "max_size", a.Audit.MaxSize, 0)
 	agent.Policy, agent.PolicyVersion = &policy, policy.Version()
@@ -148,17 +148,15 @@ func (a *Agent) resolveSecrets(agent checker) map[string]contract.Secret {
 }
 
 func (a *Agent) resolveEgress(c checker, adminPorts []int) contract.EgressPolicy {
-	policy := contract.EgressPolicy{AllowPrivateNetworks: a.AllowPrivateNetworks}
-	// Checked after each option, so that a mistake is laid at the right one.
-	set := func(option string, assign func()) {
-		assign()
-		c.check(option, egress.Validate(policy))
+	policy := contract.EgressPolicy{
+		AllowPrivateNetworks: a.AllowPrivateNetworks,
+		AllowHosts:           c.texts("allow_hosts", a.AllowHosts),
+		DenyHosts:            c.texts("deny_hosts", a.DenyHosts),
+		HostPorts:            a.HostPorts,
+		UpstreamProxy:        c.text("upstream_proxy", a.UpstreamProxy),
+		NoProxy:              c.texts("no_proxy", a.NoProxy),
 	}
-	set("allow_hosts", func() { policy.AllowHosts = c.texts("allow_hosts", a.AllowHosts) })
-	set("deny_hosts", func() { policy.DenyHosts = c.texts("deny_hosts", a.DenyHosts) })
-	set("host_ports", func() { policy.HostPorts = a.HostPorts })
-	set("upstream_proxy", func() { policy.UpstreamProxy = c.text("upstream_proxy", a.UpstreamProxy) })
-	set("no_proxy", func() { policy.NoProxy = c.texts("no_proxy", a.NoProxy) })
+	c.checkNamed(egress.Validate(policy))
 	for _, port := range a.HostPorts {
 		c.require("host_ports", !slices.Contains(adminPorts, port), "%d is a port of Caddy's admin API, which would let the agent change its own rules; remove it", port)
 	}

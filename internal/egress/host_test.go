@@ -58,16 +58,16 @@ func TestMatchHost(t *testing.T) {
 func TestValidate(t *testing.T) {
 	type policy = contract.EgressPolicy
 	for want, bad := range map[string]policy{
-		`allow_hosts: "https://example.org"`: {AllowHosts: []string{"https://example.org"}},
-		`deny_hosts: "example.org/path"`:     {DenyHosts: []string{"example.org/path"}},
-		`deny_hosts: "a*.example.org"`:       {DenyHosts: []string{"a*.example.org"}},
-		"takes no wildcard":                  {DenyHosts: []string{"*.10.0.0.1"}},
-		"its port":                           {AllowHosts: []string{"example.org:0"}},
-		"no_proxy":                           {NoProxy: []string{"http://me:hunter2@proxy"}},
-		"host_ports: 70000":                  {HostPorts: []int{70000}},
-		"only HTTP":                          {UpstreamProxy: "socks5://me:hunter2@proxy"},
-		"has a path":                         {UpstreamProxy: "http://me:hunter2@proxy/x"},
-		"percent-encode":                     {UpstreamProxy: "http://me:hunter2/@proxy"},
+		`allow_hosts "https://example.org"`: {AllowHosts: []string{"https://example.org"}},
+		`deny_hosts "example.org/path"`:     {DenyHosts: []string{"example.org/path"}},
+		`deny_hosts "a*.example.org"`:       {DenyHosts: []string{"a*.example.org"}},
+		"takes no wildcard":                 {DenyHosts: []string{"*.10.0.0.1"}},
+		"its port":                          {AllowHosts: []string{"example.org:0"}},
+		"no_proxy":                          {NoProxy: []string{"http://me:hunter2@proxy"}},
+		"host_ports 70000":                  {HostPorts: []int{70000}},
+		"only HTTP":                         {UpstreamProxy: "socks5://me:hunter2@proxy"},
+		"has a path":                        {UpstreamProxy: "http://me:hunter2@proxy/x"},
+		"percent-encode":                    {UpstreamProxy: "http://me:hunter2/@proxy"},
 	} {
 		if err := Validate(bad); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v, want %q and no password", err, want)

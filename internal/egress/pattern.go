@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/caddy-computers/caddy-computers/internal/contract"
 )
 
 // pattern is one entry of a host list.
@@ -117,46 +115,7 @@ func MatchHost(patterns []string, host string, port int) bool {
 	})
 }
 
-// rules is a policy, parsed.
-type rules struct {
-	allowPrivate         bool
-	allow, deny, noProxy hostList
-	hostPorts            []int
-	proxy                *upstream
-}
-
-// Validate reports the first mistake in a policy, with its remedy.
-func Validate(policy contract.EgressPolicy) error {
-	_, err := parseRules(policy)
-	return err
-}
-
-func parseRules(policy contract.EgressPolicy) (*rules, error) {
-	r := &rules{allowPrivate: policy.AllowPrivateNetworks, hostPorts: policy.HostPorts}
-	var err error
-	if r.allow, err = parseList("allow_hosts", policy.AllowHosts, parsePattern); err != nil {
-		return nil, err
-	}
-	if r.deny, err = parseList("deny_hosts", policy.DenyHosts, parsePattern); err != nil {
-		return nil, err
-	}
-	if r.noProxy, err = parseList("no_proxy", policy.NoProxy, parseNoProxy); err != nil {
-		return nil, err
-	}
-	for _, port := range policy.HostPorts {
-		if !validPort(port) {
-			return nil, fmt.Errorf("host_ports: %d is not a port; use a number from 1 to 65535", port)
-		}
-	}
-	if policy.UpstreamProxy != "" {
-		if r.proxy, err = parseUpstream(policy.UpstreamProxy); err != nil {
-			return nil, fmt.Errorf("upstream_proxy: %w; write http://host:port or https://host:port", err)
-		}
-	}
-	return r, nil
-}
-
-func parseList(option string, entries []string, parse func(string) (pattern, error)) (hostList, error) {
+func parseList(entries []string, parse func(string) (pattern, error)) (hostList, error) {
 	list := make(hostList, len(entries))
 	for i, entry := range entries {
 		var err error
@@ -164,10 +123,14 @@ func parseList(option string, entries []string, parse func(string) (pattern, err
 			if at := strings.LastIndexByte(entry, '@'); at >= 0 {
 				entry = "…" + entry[at:] // a proxy's URL in the wrong option
 			}
-			return nil, fmt.Errorf("%s: %.300q is not a host pattern: %w; write example.org, *.example.org, 192.0.2.7 or 10.0.0.0/8, each with an optional :port", option, entry, err)
+			return nil, fmt.Errorf("%.300q is not a host pattern: %w; write example.org, *.example.org, 192.0.2.7 or 10.0.0.0/8, each with an optional :port", entry, err)
 		}
 	}
 	return list, nil
 }
 
-func validPort(port int) bool { return port >= 1 && port <= 65535 }
+// ValidatePatterns reports the first that MatchHost cannot read, with its remedy.
+func ValidatePatterns(patterns []string) error {
+	_, err := parseList(patterns, parsePattern)
+	return err
+}
