@@ -168,6 +168,18 @@ func TestValuesAreTakenAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestShellPatternsAreExpandedLikeOtherValues(t *testing.T) {
+	t.Setenv("PATTERN", "^rm ")
+	config := Config{Agents: map[string]*Agent{"a": {Shell: Shell{Allow: []string{"a{2}", "{env.PATTERN}"}, Block: []string{"{env.PATTERN}"}}}}}
+	resolved, err := config.resolve(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if shell := resolved.settings.Agent("a").Policy.Shell; fmt.Sprintf("%q %q", shell.Allow, shell.Block) != `["a{2}" "^rm "] ["^rm "]` {
+		t.Fatalf("%+v", shell)
+	}
+}
+
 func TestValidatingTouchesNothing(t *testing.T) {
 	dir := t.TempDir()
 	if _, err := loadCaddyfile(fmt.Sprintf("{\nstorage file_system %s/storage\ncomputers {\nbackend local {\ndata_dir %[1]s/data\n}\n}\n}", dir)); err != nil {

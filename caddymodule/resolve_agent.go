@@ -168,8 +168,8 @@ func (a *Agent) resolveToolbox(c checker, policy *contract.Policy) {
 	if shell := c.in("shell"); !a.Shell.Off {
 		policy.Shell = &contract.ShellPolicy{
 			Timeout: positive(shell, "timeout", time.Duration(a.Shell.Timeout), 0),
-			Allow:   a.Shell.Allow,
-			Block:   a.Shell.Block,
+			Allow:   exactly(shell, "allow", a.Shell.Allow),
+			Block:   exactly(shell, "block", a.Shell.Block),
 			Env:     shell.table("env", a.Shell.Env),
 		}
 		shell.check("", catalog.ValidateToolbox(policy))
@@ -179,16 +179,22 @@ func (a *Agent) resolveToolbox(c checker, policy *contract.Policy) {
 		block, given := c.in("mcp_server", name), cmp.Or(a.MCPServers[name], &MCPServer{})
 		server := contract.MCPServer{
 			Command:  block.text("command", given.Command),
+			Args:     exactly(block, "args", given.Args),
 			Env:      block.table("env", given.Env),
 			Cwd:      block.text("cwd", given.Cwd),
 			URL:      block.text("url", given.URL),
 			Headers:  block.table("header", given.Headers),
 			Deferred: given.Deferred,
 		}
-		for _, arg := range given.Args {
-			server.Args = append(server.Args, block.exact("args", arg))
-		}
 		policy.MCPServers[name] = server
 		block.check("", catalog.ValidateToolbox(policy))
 	}
+}
+
+// exactly expands values in which spaces count.
+func exactly(c checker, option string, values []string) (expanded []string) {
+	for _, value := range values {
+		expanded = append(expanded, c.exact(option, value))
+	}
+	return expanded
 }
