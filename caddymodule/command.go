@@ -165,9 +165,12 @@ func changeCommand(admin *adminClient, name, summary, done string) *cobra.Comman
 		cmd.Flags().StringVar(&request.Profile, "profile", "", "The one profile to remove (default all)")
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		request.Name = strings.TrimSpace(strings.Join(args, ""))
-		for _, flag := range []string{"agent", "user"} {
-			if given := cmd.Flags().Lookup(flag); given.Changed && strings.TrimSpace(given.Value.String()) == "" {
+		// An unset variable in a script must not widen the selection.
+		if request.Name = strings.TrimSpace(strings.Join(args, "")); request.Name == "" && len(args) > 0 {
+			return errors.New("NAME is empty; give it a value, or leave it out to mean all")
+		}
+		for _, flag := range []string{"agent", "user", "profile"} {
+			if given := cmd.Flags().Lookup(flag); given != nil && given.Changed && strings.TrimSpace(given.Value.String()) == "" {
 				return fmt.Errorf("--%s is empty; give it a value, or leave it out to mean all", flag)
 			}
 		}
