@@ -1,7 +1,6 @@
 package docker
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
 	"github.com/docker/docker/client"
-	"github.com/docker/docker/pkg/stdcopy"
 
 	"github.com/caddy-computers/caddy-computers/backends"
 	"github.com/caddy-computers/caddy-computers/backends/internal/workerconfig"
@@ -34,30 +32,9 @@ func (b *Backend) runProbe(ctx context.Context, engine *client.Client) (probe co
 	user := b.config.account(backends.Spec{})
 	host := b.config.hostConfig(backends.Spec{}, user, mount.Mount{})
 	host.Mounts, host.NetworkMode = nil, "none"
-	created, err := engine.ContainerCreate(ctx, &container.Config{Image: b.config.Image, User: user.String(), Entrypoint: []string{contract.AgentPath, "probe"}}, host, nil, nil, "")
-	if err != nil {
-		return probe, err
+	_, output, err := runToEnd(ctx, engine, &container.Config{Image: b.config.Image, User: user.String(), Entrypoint: []string{contract.AgentPath, "probe"}}, host)
+	if err == nil && json.Unmarshal(output, &probe) != nil {
+		err = fmt.Errorf("it printed %.300q", output)
 	}
-	defer func() {
-		_ = engine.ContainerRemove(context.WithoutCancel(ctx), created.ID, container.RemoveOptions{Force: true, RemoveVolumes: true})
-	}()
-	if err := engine.ContainerStart(ctx, created.ID, container.StartOptions{}); err != nil {
-		return probe, err
-	}
-	exited, failed := engine.ContainerWait(ctx, created.ID, container.WaitConditionNotRunning)
-	select {
-	case <-exited:
-	case err := <-failed:
-		return probe, err
-	}
-	log, err := engine.ContainerLogs(ctx, created.ID, container.LogsOptions{ShowStdout: true, ShowStderr: true, Tail: "5"})
-	if err != nil {
-		return probe, err
-	}
-	defer log.Close()
-	var output bytes.Buffer
-	if _, err := stdcopy.StdCopy(&output, &output, log); err != nil || json.Unmarshal(output.Bytes(), &probe) != nil {
-		return probe, fmt.Errorf("it printed %.300q", output.String())
-	}
-	return probe, nil
+	return probe, err
 }
