@@ -24,6 +24,8 @@ type Gateway struct {
 	// serving ends when the gateway begins to shut down.
 	serving     context.Context
 	stopServing context.CancelFunc
+	// stopRetention is nil until there has been a retention.
+	stopRetention context.CancelFunc
 
 	sessions    sessionLedger
 	signIns     *signInLimiter
@@ -65,8 +67,8 @@ func (g *Gateway) Configure(settings *Settings) {
 		previous.supersede()
 		g.toolWatches.notifyAll()
 	}
-	if settings.Retention > 0 {
-		go g.enforceRetention(settings)
+	if previous == nil || previous.Retention != settings.Retention {
+		g.setRetention(settings.Retention)
 	}
 }
 

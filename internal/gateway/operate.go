@@ -7,9 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"time"
-
-	"go.uber.org/zap"
 
 	"github.com/caddy-computers/caddy-computers/authz"
 	"github.com/caddy-computers/caddy-computers/backends"
@@ -17,8 +14,6 @@ import (
 	"github.com/caddy-computers/caddy-computers/internal/fleet"
 	"github.com/caddy-computers/caddy-computers/internal/link"
 )
-
-const retentionInterval = time.Hour
 
 // ErrNoComputer means that nothing matched a Selection.
 var ErrNoComputer = errors.New("there is no such computer")
@@ -95,23 +90,4 @@ func (g *Gateway) each(ctx context.Context, selection Selection, name string, ac
 		done = append(done, computer.Identity)
 	}
 	return done, err
-}
-
-// enforceRetention deletes long-unused computers while the settings are in force.
-func (g *Gateway) enforceRetention(settings *Settings) {
-	ctx := settings.inForce
-	for ticker := time.Tick(min(retentionInterval, max(settings.Retention/4, time.Second))); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker:
-		}
-		deleted, err := g.fleet.DeleteUnused(ctx, time.Now().Add(-settings.Retention))
-		for _, id := range deleted {
-			g.logAudit(id, map[string]string{"action": "delete", "source": "retention", "outcome": "success"})
-		}
-		if err != nil && ctx.Err() == nil {
-			settings.Log.Warn("retention could not remove a computer", zap.Error(err))
-		}
-	}
 }
