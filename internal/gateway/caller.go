@@ -53,9 +53,7 @@ func identifyCaller(r *request) (*caller, error) {
 // tokenCaller reads a token for one user and one agent: ours, an app's or a provider's.
 func tokenCaller(r *request, token string) (*caller, error) {
 	if claims, err := r.settings.Keys.Verify(authz.ForAgent, token); err == nil {
-		return &caller{Claims: claims, credentialHolds: func(s *Settings) bool {
-			return s.Keys.WorkerKey().Equal(r.settings.Keys.WorkerKey())
-		}}, nil
+		return &caller{Claims: claims, credentialHolds: r.settings.sameKeys}, nil
 	}
 	claims, source, err := r.settings.Sources.VerifyAgent(r.Context(), token, r.settings.agentOfAudience)
 	if err != nil {

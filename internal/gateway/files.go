@@ -16,13 +16,10 @@ import (
 	"github.com/caddy-computers/caddy-computers/internal/fleet"
 )
 
-// accessCheck is run again while a transfer lasts.
-type accessCheck = func(context.Context, *Settings) error
-
 func (g *Gateway) viewerFileRoutes() routes {
 	forViewer := func(transfer func(http.ResponseWriter, *request, backends.Identity, accessCheck) error) handler {
 		return g.withSession(func(w http.ResponseWriter, r *request, s *session) error {
-			return transfer(w, r, s.computer, func(ctx context.Context, settings *Settings) error { return g.recheck(ctx, settings, s) })
+			return transfer(w, r, s.computer, g.sessionCheck(r, s))
 		})
 	}
 	return routes{sessionsPath + "/{id}/files/{path...}": {http.MethodGet: forViewer(g.download), http.MethodPut: forViewer(g.upload)}}

@@ -48,7 +48,7 @@ func (g *Gateway) sendState(w http.ResponseWriter, r *request, s *session) error
 	}
 	if desk.Seen != "" {
 		g.awaitNews(r, s, desk, timeline)
-		if err := g.recheck(ctx, g.Settings(), s); err != nil {
+		if err := g.sessionCheck(r, s)(ctx, g.Settings()); err != nil {
 			return err
 		}
 	}
@@ -115,7 +115,7 @@ func (g *Gateway) answerChooser(w http.ResponseWriter, r *request, s *session) e
 	if r.ContentLength > limit {
 		return errTooLarge
 	}
-	ctx, stop := g.guard(r.Context(), r.settings, func(ctx context.Context, settings *Settings) error { return g.recheck(ctx, settings, s) })
+	ctx, stop := g.guard(r.Context(), r.settings, g.sessionCheck(r, s))
 	defer stop()
 	err = g.inSession(ctx, s, func(worker *fleet.Worker) error {
 		_, err := contract.AnswerChooser.Send(ctx, worker.Link, answer, http.MaxBytesReader(w, r.Body, limit))

@@ -134,6 +134,19 @@ func (g *Gateway) recheck(ctx context.Context, settings *Settings, s *session) e
 	return err
 }
 
+// sessionCheck is for a request of a session that may outlast its settings.
+func (g *Gateway) sessionCheck(r *request, s *session) accessCheck {
+	return func(ctx context.Context, settings *Settings) error {
+		if origin := r.Header.Get("Origin"); origin != "" && !settings.Origins.Allows(origin) {
+			return errBadOrigin
+		}
+		if !settings.sameKeys(r.settings) {
+			return errBadCredential
+		}
+		return g.recheck(ctx, settings, s)
+	}
+}
+
 // inSession runs request against the session's worker. A session whose worker
 // has gone is reported as restarted once, and then as unknown.
 func (g *Gateway) inSession(ctx context.Context, s *session, request func(*fleet.Worker) error) error {

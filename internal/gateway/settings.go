@@ -125,6 +125,11 @@ func sameSecret(secret, offered string) bool {
 	return subtle.ConstantTimeCompare(a[:], b[:]) == 1 && secret != ""
 }
 
+// sameKeys reports whether tokens that were signed under one pass under the other.
+func (s *Settings) sameKeys(other *Settings) bool {
+	return s.Keys.WorkerKey().Equal(other.Keys.WorkerKey())
+}
+
 // authorize returns nil, authz.ErrDenied or authz.ErrUnavailable.
 func (s *Settings) authorize(ctx context.Context, who authz.Claims) error {
 	agent := s.Agent(who.Agent)
