@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/caddy-computers/caddy-computers/authz"
@@ -25,7 +24,6 @@ const (
 	previewCookie   = "computers-preview"
 	ticketHeader    = "X-Agent-Up-Ticket"
 	previewLifetime = 12 * time.Hour
-	maxRecentGrants = 10_000
 )
 
 //go:embed previewpage/enter.js
@@ -202,31 +200,4 @@ func (g *Gateway) serveApp(w http.ResponseWriter, r *request) error {
 		return g.proxyToApp(ctx, w, r, g.fleet.Identify(who.User, who.Agent), who)
 	}
 	return errPreviewSignedOut
-}
-
-// recentGrants remembers when each viewer was last allowed, under one configuration.
-type recentGrants struct {
-	mu sync.Mutex
-	at map[authz.Claims]time.Time
-}
-
-// authorizeRecently keeps a page of a thousand files from asking the homeserver as often.
-func (s *Settings) authorizeRecently(ctx context.Context, who authz.Claims) error {
-	recent, key, now := s.recentGrants, authz.Claims{User: who.User, Agent: who.Agent, Room: who.Room, InRoom: who.InRoom}, time.Now()
-	recent.mu.Lock()
-	fresh := now.Sub(recent.at[key]) < recheckInterval/3
-	recent.mu.Unlock()
-	if fresh {
-		return nil
-	}
-	if err := s.authorize(ctx, who); err != nil {
-		return err
-	}
-	recent.mu.Lock()
-	defer recent.mu.Unlock()
-	if recent.at == nil || len(recent.at) >= maxRecentGrants {
-		recent.at = map[authz.Claims]time.Time{}
-	}
-	recent.at[key] = now
-	return nil
 }

@@ -1,11 +1,7 @@
 package gateway
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
-	"io"
 	"maps"
 	"net/http"
 	"slices"
@@ -34,11 +30,8 @@ const (
 // Surfaces lists them all.
 var Surfaces = []Surface{Viewer, Panel, MCP, Fleet, Preview}
 
-const (
-	maxJSONBody = 64 << 10
-	// startupWait covers the moment between a listener opening and the first Configure.
-	startupWait = 10 * time.Second
-)
+// startupWait covers the moment between a listener opening and the first Configure.
+const startupWait = 10 * time.Second
 
 // Client is what the web server knows about a request's sender.
 type Client struct {
@@ -186,81 +179,6 @@ func dispatch(w http.ResponseWriter, r *request, route methods) error {
 		return errNoSuchMethod
 	}
 	return serve(w, r)
-}
-
-// applyCORS refuses an unlisted Origin and answers preflights. A request without
-// an Origin is not a browser's cross-origin one, and passes.
-func applyCORS(w http.ResponseWriter, r *request) (handled bool, err error) {
-	header := w.Header()
-	header.Add("Vary", "Origin")
-	origins := r.Header.Values("Origin")
-	if len(origins) == 0 {
-		return false, nil
-	}
-	wantedMethod := r.Header.Get("Access-Control-Request-Method")
-	preflight := r.Method == http.MethodOptions && wantedMethod != ""
-	if len(origins) > 1 || !r.settings.Origins.Allows(origins[0]) {
-		if preflight {
-			return true, &refusal{http.StatusBadRequest, errBadOrigin.reason, errBadOrigin.detail}
-		}
-		return true, errBadOrigin
-	}
-	header.Set("Access-Control-Allow-Origin", origins[0])
-	header.Set("Access-Control-Expose-Headers", "Mcp-Session-Id, Retry-After, WWW-Authenticate, Content-Disposition")
-	if preflight {
-		header.Set("Access-Control-Allow-Methods", "DELETE, GET, HEAD, OPTIONS, PATCH, POST, PUT")
-		if wanted := r.Header.Values("Access-Control-Request-Headers"); len(wanted) > 0 {
-			header.Set("Access-Control-Allow-Headers", strings.Join(wanted, ", "))
-		}
-		header.Set("Access-Control-Max-Age", "600")
-		w.WriteHeader(http.StatusOK)
-	}
-	return preflight, nil
-}
-
-func writeRefusal(w http.ResponseWriter, refused *refusal) {
-	if refused.status == http.StatusUnauthorized && w.Header().Get("WWW-Authenticate") == "" {
-		w.Header().Set("WWW-Authenticate", "Bearer")
-	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(refused.status)
-	_ = json.NewEncoder(w).Encode(map[string]string{"detail": refused.detail}) // fails only if the client has left
-}
-
-// writeJSON always returns nil, so that a handler can end with it.
-func writeJSON(w http.ResponseWriter, value any) error {
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(value) // fails only if the client has left
-	return nil
-}
-
-func readBody(w http.ResponseWriter, r *request, limit int64) ([]byte, error) {
-	if r.ContentLength > limit {
-		return nil, errTooLarge
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); err != nil && !tooLarge {
-		err = badRequest("The request body broke off.")
-	}
-	return bytes.TrimPrefix(body, []byte("\uFEFF")), err
-}
-
-// readJSON decodes one JSON value without unknown fields, or returns malformed.
-func readJSON(w http.ResponseWriter, r *request, value any, malformed error) error {
-	body, err := readBody(w, r, maxJSONBody)
-	if err != nil {
-		return err
-	}
-	if !decodeJSON(body, value) {
-		return malformed
-	}
-	return nil
-}
-
-func decodeJSON(body []byte, value any) bool {
-	decoder := json.NewDecoder(bytes.NewReader(body))
-	decoder.DisallowUnknownFields()
-	return json.Valid(body) && decoder.Decode(value) == nil
 }
 
 // bearer returns the request's bearer token, or "".
