@@ -14,5 +14,5 @@ var Assets embed.FS
 //go:embed index.html
 var page string
 
-// Page is the standalone page. Its data is the gateway's public URL.
+// Page is the standalone page. Its data is its own public address.
 var Page = template.Must(template.New("page").Parse(page))

@@ -12,6 +12,9 @@ import gateway from "./gateway.js";
  * @typedef {{method?: string, token?: string, body?: object, signal?: AbortSignal, keepalive?: boolean}} Options
  */
 
+/** @type {Desk} what a panel shows until a worker has answered */
+export const NO_DESK = { version: "", driver: "agent", browser_open: true };
+
 export class ApiError extends Error {
   /** @param {number} status 0 when the gateway was not reached @param {string} detail */
   constructor(status, detail) {
@@ -21,7 +24,7 @@ export class ApiError extends Error {
 }
 
 /** @param {unknown} error @returns {number} -1 for an error that is not the gateway's */
-export const statusOf = error => (error instanceof ApiError ? error.status : -1);
+export const httpStatusOf = error => (error instanceof ApiError ? error.status : -1);
 
 /** @param {unknown} error */
 export const messageOf = error => (error instanceof Error ? error.message : String(error));

@@ -1,5 +1,5 @@
 // The <computer-panel> element.
-import { messageOf, statusOf as httpStatusOf, whoAmI } from "./api.js";
+import { httpStatusOf, messageOf, whoAmI } from "./api.js";
 import { Connection } from "./connection.js";
 import { h } from "./dom.js";
 import gateway from "./gateway.js";

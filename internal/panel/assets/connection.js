@@ -1,5 +1,5 @@
 // One viewing of one computer: its session, its stream and who has control, kept alive until end().
-import { ApiError, Session, messageOf, statusOf } from "./api.js";
+import { ApiError, NO_DESK, Session, httpStatusOf, messageOf } from "./api.js";
 
 const RETRY_DELAYS = [0, 500, 1000, 2000, 4000, 8000, 8000, 8000, 15000, 15000];
 /** A session with less than this left is renewed before a take, since its end would end control. */
@@ -25,7 +25,7 @@ const MAX_ACTIVITIES = 200;
 const sleep = ms => new Promise(resolve => setTimeout(resolve, ms));
 
 /** @param {unknown} error */
-const mayPass = error => [0, 502, 503, 504, 524].includes(statusOf(error));
+const mayPass = error => [0, 502, 503, 504, 524].includes(httpStatusOf(error));
 
 export class Connection {
   /** @param {Host} host @param {string} agent */
@@ -40,7 +40,7 @@ export class Connection {
     /** @type {Session | null} */
     this.session = null;
     /** @type {Desk} */
-    this.desk = { version: "", driver: "agent", browser_open: true };
+    this.desk = NO_DESK;
     /** @type {import("./api.js").Activity[]} */
     this.activities = [];
     /** The GUI app on show, or "" for the browser. */
@@ -71,7 +71,7 @@ export class Connection {
     this.taking.abort();
     this.host.screen.disconnect();
     this.useSession(null);
-    this.update({ phase, detail, control: "", desk: { version: "", driver: "agent", browser_open: true } });
+    this.update({ phase, detail, control: "", desk: NO_DESK });
     this.ended = true;
   }
 
@@ -113,7 +113,7 @@ export class Connection {
         await this.openStream();
         return this.update({ phase: "live", detail: "" });
       } catch (error) {
-        const status = statusOf(error);
+        const status = httpStatusOf(error);
         if (status === 401 && !this.session) return this.end("signed-out");
         if (status === 401) {
           // A stop is reported to one request only, which may be the poll. It must not pass for an expiry.
@@ -168,8 +168,8 @@ export class Connection {
         seen = desk.version;
         return document.hidden ? HIDDEN_POLL : 50;
       }, error => {
-        if (this.session === session && statusOf(error) === 409) this.end("stopped");
-        if (this.session === session && statusOf(error) === 403) this.end("failed", messageOf(error));
+        if (this.session === session && httpStatusOf(error) === 409) this.end("stopped");
+        if (this.session === session && httpStatusOf(error) === 403) this.end("failed", messageOf(error));
         seen = "";
         return 1000;
       });
@@ -230,7 +230,7 @@ export class Connection {
     } catch (error) {
       if (!signal.aborted) this.report(error);
       // The take may have been granted unheard. Ending the stream undoes it without answering a request for help.
-      const unsure = granted || statusOf(error) === 0;
+      const unsure = granted || httpStatusOf(error) === 0;
       if (this.taking.signal !== signal || this.ended) return;
       if (unsure) await this.restartStream();
       else this.update({ control: "" });

@@ -1,5 +1,5 @@
 // The standalone page: it keeps the links that signed this browser in, and shows one panel.
-import { statusOf, whoAmI } from "./api.js";
+import { httpStatusOf, whoAmI } from "./api.js";
 import { ComputerPanel } from "./computer-panel.js";
 import { button, h } from "./dom.js";
 
@@ -36,7 +36,7 @@ function keep(tokens) {
  * @param {string} [token]
  */
 function ownerOf(token) {
-  return whoAmI(token).catch(error => (statusOf(error) === 401 ? null : { user: "", agents: /** @type {string[]} */ ([]) }));
+  return whoAmI(token).catch(error => (httpStatusOf(error) === 401 ? null : { user: "", agents: /** @type {string[]} */ ([]) }));
 }
 
 /** Asks whose each link is. Expired ones go, and so do those of anyone but the newest link's user. */

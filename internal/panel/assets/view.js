@@ -1,4 +1,5 @@
 // The panel's layout, and how it follows a connection.
+import { NO_DESK } from "./api.js";
 import { button, h, icon, iconButton, setText } from "./dom.js";
 import { Notices } from "./notices.js";
 import { Side } from "./side.js";
@@ -149,7 +150,7 @@ export class View {
 
   /** @param {Status} status @param {string} detail @param {Connection | null} connection */
   render(status, detail, connection) {
-    const desk = connection ? connection.desk : { version: "", driver: "agent", browser_open: true };
+    const desk = connection ? connection.desk : NO_DESK;
     const live = Boolean(connection && connection.phase === "live"), driving = status === "controlling";
     const focused = this.footer.matches(":focus-within") || this.cover.matches(":focus-within");
     this.root.dataset.status = status;
