@@ -91,3 +91,37 @@ func TestOnlyFailedSignInsAreLimited(t *testing.T) {
 		}
 	})
 }
+
+func TestASignInThatHangsUpIsCharged(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		limiter, reached := newSignInLimiter(), 0
+		for range 2 * failureBurst {
+			ctx, hangUp := context.WithCancel(t.Context())
+			_ = limiter.attempt(ctx, "192.0.2.1", func() error { reached++; hangUp(); return authz.ErrUnavailable })
+			hangUp()
+		}
+		if reached != failureBurst {
+			t.Errorf("%d attempts got through", reached)
+		}
+	})
+}
+
+func TestAStalledCheckDoesNotDelayAReloadsVerdict(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := newTestGateway(t, nil)
+		first := g.Settings()
+		ctx, stop := g.guard(t.Context(), first, func(ctx context.Context, settings *Settings) error {
+			if settings != first {
+				return authz.ErrDenied
+			}
+			<-ctx.Done()
+			return authz.ErrUnavailable
+		})
+		defer stop()
+		time.Sleep(recheckInterval + time.Second)
+		g.reload(func(*Settings) {})
+		if synctest.Wait(); !errors.Is(context.Cause(ctx), authz.ErrDenied) {
+			t.Error("still open")
+		}
+	})
+}

@@ -1,6 +1,10 @@
 package gateway
 
 import (
+	"bufio"
+	"context"
+	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -8,6 +12,8 @@ import (
 
 	"github.com/caddy-computers/caddy-computers/authz"
 	"github.com/caddy-computers/caddy-computers/backends"
+	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/internal/link"
 )
 
 func FuzzAppCookies(f *testing.F) {
@@ -57,4 +63,57 @@ func TestAComputersAppsTakeOnlySoManyRequests(t *testing.T) {
 	if g.appRequests.add("busy", -maxAppRequests); len(g.appRequests.open) > 0 {
 		t.Errorf("left %v", g.appRequests.open)
 	}
+}
+
+func TestAnAppReachesNothingBeyondItsOwnAnswer(t *testing.T) {
+	g := newTestGateway(t, func(_ *scriptedBackend, s *Settings) { s.Preview, _ = ParsePreviewURL("https://*.apps.example") })
+	answers := map[string]string{
+		"/":        "103 Early Hints\r\nSet-Cookie: early=1\r\n\r\nHTTP/1.1 200 OK\r\nStrict-Transport-Security: max-age=9\r\nAlt-Svc: clear\r\nX-Accel-Redirect: /private",
+		"/upgrade": "101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: h2c",
+	}
+	contract.DialApp.HandleStream(&g.backend.worker, func(context.Context, int) (link.None, func(net.Conn), error) {
+		return link.None{}, func(conn net.Conn) {
+			if r, err := http.ReadRequest(bufio.NewReader(conn)); err == nil {
+				_, _ = io.WriteString(conn, "HTTP/1.1 "+answers[r.URL.Path]+"\r\nContent-Length: 0\r\nSaw: "+r.Header.Get(ticketHeader)+r.Header.Get("Upgrade")+"\r\n\r\n")
+			}
+		}, nil
+	})
+	g.signIn()
+	who := authz.Claims{User: testUser, Agent: "a", Port: 3000}
+	origin, cookie := g.Settings().previewOrigin(who), "__Host-"+previewCookie+"="+g.token(authz.ForPreview, who)
+
+	header := g.expect(http.StatusOK, "GET "+origin+"/", "", "Cookie", cookie, ticketHeader, "a ticket").Header()
+	for _, name := range []string{"Set-Cookie", "Strict-Transport-Security", "Alt-Svc", "X-Accel-Redirect", "Saw"} {
+		if value := header.Get(name); value != "" {
+			t.Errorf("%s: %s", name, value)
+		}
+	}
+	if header.Get("Cache-Control") != "private" {
+		t.Errorf("a shared cache may keep it: %v", header)
+	}
+	g.expect(http.StatusBadGateway, "GET "+origin+"/upgrade", "", "Cookie", cookie, "Origin", origin, "Connection", "Upgrade", "Upgrade", "h2c")
+	who.Port++
+	g.expect(http.StatusUnauthorized, "GET "+g.Settings().previewOrigin(who)+"/", "", "Cookie", cookie)
+}
+
+func FuzzAppHeaders(f *testing.F) {
+	f.Add("a=1; secret-tag.b=2; secret-tag.computers-preview=3", "img-src *; FRAME-ancestors *, frame-ancestors *")
+	f.Fuzz(func(t *testing.T, cookies, policy string) {
+		for _, tag := range []string{"", "secret-tag."} {
+			site := appSite{origin: "https://p.example", port: "3000", framing: "frame-ancestors 'self'", cookieTag: tag}
+			r := httptest.NewRequest(http.MethodGet, "/", nil)
+			r.Header.Set("Cookie", cookies)
+			if site.rewriteRequest(r); len(r.CookiesNamed(previewCookie))+len(r.CookiesNamed("__Host-"+previewCookie)) > 0 {
+				t.Fatalf("%q reaches the app as %q", cookies, r.Header.Get("Cookie"))
+			}
+			header := http.Header{"Content-Security-Policy": {policy}, "Location": {policy}}
+			site.rewriteResponse(header)
+			policies := header.Values("Content-Security-Policy")
+			for directive := range strings.SplitSeq(strings.Join(policies[:len(policies)-1], ";"), ";") {
+				if words := strings.Fields(directive); len(words) > 0 && strings.EqualFold(words[0], "frame-ancestors") {
+					t.Fatalf("%q became %q", policy, policies)
+				}
+			}
+		}
+	})
 }

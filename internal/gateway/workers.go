@@ -42,9 +42,18 @@ func askRunning[Request, Result any](ctx context.Context, g *Gateway, id backend
 // offerToWorker registers all that a worker can ask of the gateway.
 func (g *Gateway) offerToWorker(mux *link.Mux, id backends.Identity) {
 	g.offerEgress(mux, id)
+	receive := g.eventReceiver(id)
+	contract.Notify.Handle(mux, func(_ context.Context, event contract.Event) (link.None, error) {
+		receive(event)
+		return link.None{}, nil
+	})
+}
+
+// eventReceiver drops what one worker sends beyond its allowance.
+func (g *Gateway) eventReceiver(id backends.Identity) func(contract.Event) {
 	allowance := rate.NewLimiter(eventsPerSecond, eventBurst)
 	announcements := rate.NewLimiter(announcementsPerSecond, announcementBurst)
-	contract.Notify.Handle(mux, func(_ context.Context, event contract.Event) (link.None, error) {
+	return func(event contract.Event) {
 		limiter := allowance
 		if isAnnounced(event.Kind) {
 			limiter = announcements
@@ -52,8 +61,7 @@ func (g *Gateway) offerToWorker(mux *link.Mux, id backends.Identity) {
 		if limiter.Allow() && len(event.Fields) <= maxEventFields {
 			g.onEvent(id, event)
 		}
-		return link.None{}, nil
-	})
+	}
 }
 
 func (g *Gateway) onEvent(id backends.Identity, event contract.Event) {
