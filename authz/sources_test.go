@@ -10,6 +10,8 @@ import (
 	"encoding/json"
 	"encoding/pem"
 	"errors"
+	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -145,6 +147,78 @@ func TestFetchedKeysEndWithAnEmptySetOrALongOutage(t *testing.T) {
 		}
 		server.Close()
 	}
+}
+
+func TestKeysComeOnlyFromWhereTheyWereSaidToBe(t *testing.T) {
+	public, _, _ := ed25519.GenerateKey(nil)
+	mux := http.NewServeMux()
+	server := httptest.NewServer(mux)
+	defer server.Close()
+	serve := func(path, body string) {
+		mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) })
+	}
+	serve("/keys", asJWK(public))
+	serve("/huge", asJWK(public)+strings.Repeat(" ", maxProviderBody))
+	serve("/encrypting", strings.Replace(asJWK(public), "{", `{"use": "enc",`, 1))
+	mux.Handle("/moved", http.RedirectHandler("/keys", http.StatusFound))
+	for path, works := range map[string]bool{"/keys": true, "/huge": false, "/encrypting": false, "/moved": false} {
+		app, _ := NewApp("shop", "", server.URL+path)
+		if err := app.Check(t.Context()); (err == nil) != works {
+			t.Errorf("%s: %v", path, err)
+		}
+	}
+	serve("/.well-known/openid-configuration", fmt.Sprintf(`{"issuer": %q, "jwks_uri": "http://keys.invalid"}`, server.URL))
+	if address, err := discoverKeys(t.Context(), server.URL); err == nil {
+		t.Errorf("a provider's keys may come from %s", address)
+	}
+}
+
+func TestNoProvidersAccessTokenSignsAViewerIn(t *testing.T) {
+	public, private, _ := ed25519.GenerateKey(nil)
+	provider, _ := NewProvider("corp", "https://login.invalid", []string{"panel"}, "")
+	provider.keys = newKeySet([]jose.JSONWebKey{{Key: public}}, nil)
+	sign := func(kind string, mark jwt.MapClaims) string {
+		claims := jwt.MapClaims{"iss": provider.issuer, "sub": "1", "aud": "panel", "exp": time.Now().Add(time.Hour).Unix()}
+		maps.Copy(claims, mark)
+		token := jwt.NewWithClaims(jwt.SigningMethodEdDSA, claims)
+		token.Header["typ"] = kind
+		signed, _ := token.SignedString(private)
+		return signed
+	}
+	if err := admits(t, provider, sign("JWT", nil)); err != nil {
+		t.Fatal(err)
+	}
+	for name, token := range map[string]string{
+		"RFC 9068": sign("application/AT+JWT", nil),
+		"Keycloak": sign("JWT", jwt.MapClaims{"typ": "Bearer"}),
+		"Cognito":  sign("JWT", jwt.MapClaims{"token_use": "access"}),
+		"Entra":    sign("JWT", jwt.MapClaims{"scp": "read"}),
+	} {
+		if err := admits(t, provider, token); !errors.Is(err, ErrBadToken) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+// The claims are signed, since a forgery gets no further than its signature.
+func FuzzAppClaims(f *testing.F) {
+	key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
+	app, _ := NewApp("shop", publicPEM(key.Public()), "")
+	signer, _ := jose.NewSigner(jose.SigningKey{Algorithm: jose.EdDSA, Key: key}, nil)
+	f.Add(`"sub": "1", "aud": "computers:link"`)
+	f.Add(`"sub": "1", "aud": ["computers:agent"], "agent": "a"`)
+	f.Fuzz(func(t *testing.T, claims string) {
+		signed, _ := signer.Sign(fmt.Appendf(nil, `{"iss": "shop", "exp": %d, %s}`, time.Now().Add(time.Hour).Unix(), claims))
+		token, _ := signed.CompactSerialize()
+		viewer, _, viewerErr := Sources{app}.VerifyViewer(t.Context(), token, nil)
+		agent, _, agentErr := Sources{app}.VerifyAgent(t.Context(), token, nil)
+		if viewerErr == nil && agentErr == nil {
+			t.Fatalf("%s passes for both", claims)
+		}
+		if user := viewer.User + agent.User; (viewerErr == nil || agentErr == nil) && (!strings.HasPrefix(user, "shop:") || CheckUser(user) != nil) {
+			t.Fatalf("%s is for %q", claims, user)
+		}
+	})
 }
 
 func FuzzPublicKeys(f *testing.F) {

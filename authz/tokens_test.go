@@ -65,3 +65,27 @@ func TestGlobsMatchWholeIDsExactly(t *testing.T) {
 		t.Error("no pattern matched something")
 	}
 }
+
+func FuzzGlobs(f *testing.F) {
+	f.Add("@*:example.org", "@a:example.org")
+	f.Add(`a:\?|(b`, `a:\x|(b`)
+	var matches func(pattern, text []rune) bool
+	matches = func(pattern, text []rune) bool {
+		switch {
+		case len(pattern) == 0:
+			return len(text) == 0
+		case pattern[0] == '*':
+			return matches(pattern[1:], text) || len(text) > 0 && matches(pattern, text[1:])
+		}
+		return len(text) > 0 && (pattern[0] == '?' || pattern[0] == text[0]) && matches(pattern[1:], text[1:])
+	}
+	f.Fuzz(func(t *testing.T, pattern, user string) {
+		globs, err := NewGlobs(pattern)
+		if err != nil || CheckUser(user) != nil || strings.Count(pattern, "*") > 3 {
+			return
+		}
+		if got := globs.Match(user); got != matches([]rune(pattern), []rune(user)) {
+			t.Fatalf("%q on %q is %v", pattern, user, got)
+		}
+	})
+}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/caddyconfig"
+	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
+	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
 	_ "github.com/caddyserver/caddy/v2/modules/standard"
 )
 
@@ -84,6 +86,14 @@ func TestAMistakeNamesItsLineAndRemedy(t *testing.T) {
 		{"agent a {\nsecret PIN hunter2 hunter2\n}", 4, "quote"},
 		{"agent a {\nallow_users *\nhost_ports 3000\n}", 5, "exactly one user"},
 		{"agent a {\nallow_users test:a test:b\nworkspace /srv\n}", 5, "exactly one user"},
+		{"agent a* {\nallow_users test:a\nhost_ports 3000\n}", 5, "exactly one user"},
+		{matrix + "agent a {\nallow_users test:a\nworkspace /srv\nallow_room_members\nmatrix_id @a:example\nmatrix_token t\n}", 9, "exactly one user"},
+		{matrix + "agent a {\nallow_users test:a\nworkspace /srv\nallow_members_of !r\nmatrix_id @a:example\nmatrix_token t\n}", 9, "exactly one user"},
+		{"agent a {\nmatrix_id @a:example\n}\nagent b {\nmatrix_id @a:example\n}", 7, "its own account"},
+		{"signing_key " + longKey + "\nfleet_key " + longKey, 4, "a key of its own"},
+		{"signing_key " + longKey + "\nagent a {\napi_key " + longKey + "\n}", 5, "a key of its own"},
+		{"agent a {\nsecret PIN 123 {\norigins https://a.example\n}\n}", 4, "at least 4"},
+		{"agent a {\nallow_users test:a, test:b\n}", 4, "with spaces"},
 		{"agent a {\nallow_hosts a.example\ndeny_hosts b/c\n}", 5, `agent a deny_hosts: "b/c" is not`},
 		{"agent a {\napp_allow_hosts b/c\n}", 4, `agent a app_allow_hosts: "b/c" is not`},
 		{"agent a {\nupstream_proxy socks5://me:hunter2@proxy.example\n}", 4, "http"},
@@ -193,13 +203,28 @@ func TestValidatingTouchesNothing(t *testing.T) {
 func FuzzCaddyfile(f *testing.F) {
 	f.Add("allowed_origins [\"https://a\", \"b\"]\nagent a* {\nshell off\nhost_ports 1,2\n}")
 	f.Add("matrix {\n}\nagent a {\nmcp_server b {\ncommand c d\n}\nsecret e ffff {\norigins http://g\n}\n}")
+	f.Add("backend docker {\nmount a /b rw\ncpus 1.5\nuser 1:2\nmemory 1g\n}\noidc a {\nissuer https://b\nclient_id c\n}")
+	f.Add("backend kubernetes {\nimage a\ntoleration b=c:NoSchedule\nlimits 1 1Gi\nseccomp_profile Localhost d\n}\npreview_url https://*.e")
+	everything, _ := os.ReadFile("testdata/everything.caddyfile")
+	_, options, _ := strings.Cut(string(everything), "computers {")
+	options, _, _ = strings.Cut(options, "\n\t}\n}")
+	f.Add(options)
 	f.Fuzz(func(t *testing.T, lines string) {
 		if strings.Contains(lines, "import") || strings.Contains(lines, "file.") {
 			t.Skip("it would read files")
 		}
-		encoded, _, err := caddyconfig.GetAdapter("caddyfile").Adapt([]byte(inComputers(lines)), nil)
-		if err == nil && !json.Valid(encoded) {
-			t.Fatalf("not JSON: %s", encoded)
+		// Only our own option is parsed, so that what is found is ours.
+		tokens, err := caddyfile.Tokenize([]byte("computers {\n"+lines+"\n}"), "Caddyfile")
+		if err != nil {
+			return
+		}
+		app, err := parseGlobalOption(caddyfile.NewDispenser(tokens), nil)
+		if err != nil {
+			return
+		}
+		var config Config
+		if err := caddy.StrictUnmarshalJSON(app.(httpcaddyfile.App).Value, &config); err != nil {
+			t.Fatalf("its JSON does not load: %v", err)
 		}
 	})
 }

@@ -11,6 +11,11 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/docker/docker/api/types/mount"
+
+	"github.com/caddy-computers/caddy-computers/backends"
+	"github.com/caddy-computers/caddy-computers/internal/contract"
 )
 
 func TestBadSettingsAreRefusedWithARemedy(t *testing.T) {
@@ -109,4 +114,22 @@ func TestEngineIsChosenAsTheDockerCommandChoosesIt(t *testing.T) {
 	if _, err := newClient(""); err == nil || !strings.Contains(err.Error(), `"misspelt"`) {
 		t.Errorf("an unknown context: %v", err)
 	}
+}
+
+func FuzzWorkersAreNeverRootAndKeepTheirOwnFolders(f *testing.F) {
+	f.Add("1000:1000", "/mnt/../computer/workspace/a")
+	f.Add(" 00", "//run/")
+	f.Fuzz(func(t *testing.T, user, target string) {
+		config := Config{User: user, Mounts: []Mount{{Source: "volume", Target: target}}}
+		if config.Validate() != nil {
+			return
+		}
+		account := config.account(backends.Spec{})
+		mounted := config.hostConfig(backends.Spec{}, account, mount.Mount{}).Mounts[1].Target
+		for _, own := range []string{contract.ProfilesDir, contract.AuditDir, contract.RuntimeDir} {
+			if account.uid == 0 || mounted == "/" || strings.HasPrefix(own+"/", mounted+"/") || strings.HasPrefix(mounted, own+"/") {
+				t.Fatalf("user %s, with a mount at %q", account, mounted)
+			}
+		}
+	})
 }
