@@ -1,7 +1,9 @@
 package local
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -19,21 +21,32 @@ import (
 // Check examines the programs, the kernel and the data folder.
 func (b *Backend) Check(context.Context) []backends.Finding {
 	agent, agentErr := b.findAgent()
-	chromium := b.config.Chromium
-	if chromium == "" {
-		chromium = "chromium"
-	}
-	return []backends.Finding{
+	findings := []backends.Finding{
 		finding("agent", agent, agentErr, "run `make build`"),
 		program("bwrap", "bubblewrap"),
-		program(chromium, "chromium"),
+		program(cmp.Or(b.config.Chromium, "chromium"), "chromium"),
 		program("Xvnc", "tigervnc-standalone-server"),
 		program("openbox", "openbox"),
-		finding("user namespaces", "nested ones work, as Chromium's sandbox needs", b.tryNamespaces(),
-			"allow unprivileged user namespaces (sysctl kernel.unprivileged_userns_clone=1, or on Ubuntu kernel.apparmor_restrict_unprivileged_userns=0), or use `backend docker`"),
+	}
+	if _, err := lookUpAccount(b.config.User); err != nil {
+		findings = append(findings, finding("workers' account", "", err, "")) // the error has its remedy
+	} else if s, err := b.baseSandbox(); err == nil { // else bubblewrap is missing, as said above
+		findings = append(findings, finding("user namespaces", "nested ones work, as Chromium's sandbox needs", s.tryNamespaces(), namespaceRemedy()))
+	}
+	return append(findings,
 		workerconfig.LandlockFinding(confine.Level()),
 		finding("data folder", b.config.DataDir, writable(b.config.DataDir), "set data_dir to a folder that the gateway's user can write"),
+	)
+}
+
+func namespaceRemedy() string {
+	const onHost = "allow unprivileged user namespaces (sysctl kernel.unprivileged_userns_clone=1, or on Ubuntu kernel.apparmor_restrict_unprivileged_userns=0)"
+	for _, sign := range []string{"/.dockerenv", "/run/.containerenv"} {
+		if _, err := os.Stat(sign); err == nil {
+			return "start this container with `--security-opt seccomp=unconfined --security-opt systempaths=unconfined --security-opt apparmor=unconfined`; its host must " + onHost
+		}
 	}
+	return onHost + ", or use `backend docker`"
 }
 
 func finding(subject, detail string, err error, remedy string) backends.Finding {
@@ -51,17 +64,16 @@ func program(name, debianPackage string) backends.Finding {
 	return finding(filepath.Base(name), path, err, "install it (on Debian: apt-get install "+debianPackage+"), or use `backend docker`")
 }
 
-func (b *Backend) tryNamespaces() error {
-	s, err := b.baseSandbox()
+func (s *sandbox) tryNamespaces() error {
+	var log tail.Buffer
+	cmd, err := s.run(&log, "/usr/bin/unshare", "--user", "--map-root-user", "--pid", "--net", "--fork", "/bin/true")
+	if failed, ok := errors.AsType[*backends.StartError](err); ok && failed.Summary == noSandbox {
+		return failed.Cause // the summary would send the reader here
+	}
 	if err != nil {
 		return err
 	}
-	var log tail.Buffer
-	cmd, err := s.run(&log, "/usr/bin/unshare", "--user", "--map-root-user", "--pid", "--net", "--fork", "/bin/true")
-	if err == nil {
-		err = cmd.Wait()
-	}
-	if err != nil {
+	if err := cmd.Wait(); err != nil {
 		return fmt.Errorf("%w: %s", err, &log)
 	}
 	return nil

@@ -169,7 +169,7 @@ func (s *stream) Read(buffer []byte) (int, error) {
 	log := s.process.log.String()
 	cause := fmt.Errorf("the worker ended at once: %s", log)
 	if strings.HasPrefix(log, "bwrap:") {
-		return n, &backends.StartError{Summary: "its sandbox could not be made; run `caddy computers doctor`", Cause: cause}
+		return n, &backends.StartError{Summary: noSandbox, Cause: cause}
 	}
 	return n, cause
 }

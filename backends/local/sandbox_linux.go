@@ -22,6 +22,7 @@ import (
 const (
 	sandboxAgent = "/run/computer-agent"
 	memoryFolder = "1073741824" // bytes for each in-memory file system
+	noSandbox    = "its sandbox could not be made; run `caddy computers doctor`"
 )
 
 // programFolders are shown read-only, or as the symlinks that they are on the host.
@@ -158,18 +159,25 @@ func (s *sandbox) closeFiles() {
 }
 
 // run starts command in the sandbox.
-func (s *sandbox) run(output io.Writer, command ...string) (cmd *exec.Cmd, err error) {
-	err = withReachable(s.account, s.binds, func(binds []bind) error {
-		args := slices.Clone(s.args)
-		for _, b := range binds {
-			args = append(args, map[bool]string{true: "--bind", false: "--ro-bind"}[b.writable], b.source, b.target)
+func (s *sandbox) run(output io.Writer, command ...string) (*exec.Cmd, error) {
+	args, binds := slices.Clone(s.args), s.binds
+	if s.account != nil {
+		binds = inStaging(binds)
+	}
+	for _, b := range binds {
+		flag := "--ro-bind"
+		if b.writable {
+			flag = "--bind"
 		}
-		cmd = exec.Command(s.bwrap, slices.Concat(args, []string{"--remount-ro", "/", "--chdir", "/", "--"}, command)...)
-		cmd.Dir, cmd.Env, cmd.ExtraFiles = "/", []string{}, s.files
-		cmd.Stdout, cmd.Stderr, cmd.WaitDelay = output, output, time.Second
-		// A session of its own, so that Ctrl-C reaches only the gateway, which then stops it cleanly.
-		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Credential: s.account}
-		return cmd.Start()
-	})
-	return cmd, err
+		args = append(args, flag, b.source, b.target)
+	}
+	cmd := exec.Command(s.bwrap, slices.Concat(args, []string{"--remount-ro", "/", "--chdir", "/", "--"}, command)...)
+	cmd.Dir, cmd.Env, cmd.ExtraFiles = "/", []string{}, s.files
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = output, output, time.Second
+	// A session of its own, so that Ctrl-C reaches only the gateway, which then stops it cleanly.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if s.account != nil {
+		return cmd, startAs(s.account, s.binds, cmd)
+	}
+	return cmd, cmd.Start()
 }

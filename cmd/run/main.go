@@ -28,6 +28,7 @@ const (
 func main() {
 	var s setup
 	flag.StringVar(&s.port, "port", "", "the port to serve on (default 8765)")
+	flag.StringVar(&s.listen, "listen", "", "0.0.0.0 serves on every address, as a container needs (default: loopback)")
 	flag.StringVar(&s.workspace, "workspace", "", "a folder to use as the workspace")
 	flag.StringVar(&s.hostPorts, "ports", "", "ports of this machine that the computer sees on its localhost")
 	flag.StringVar(&s.backend, "backend", "", "local or docker (default: local where it works)")

@@ -21,7 +21,7 @@ import (
 
 // setup is what was asked for, and what was chosen to serve it.
 type setup struct {
-	port, workspace, hostPorts, backend string
+	port, listen, workspace, hostPorts, backend string
 
 	dir, caddy, admin, apiKey string
 }
@@ -39,6 +39,9 @@ func (s *setup) prepare(ctx context.Context) error {
 	s.dir = filepath.Join(cmp.Or(os.Getenv("XDG_DATA_HOME"), filepath.Join(home, ".local", "share")), "caddy-computers")
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return err
+	}
+	if s.listen = strings.TrimSpace(s.listen); s.listen != "" && s.listen != "0.0.0.0" {
+		return fmt.Errorf("LISTEN is %q; leave it out for loopback, or use 0.0.0.0 for every address", s.listen)
 	}
 	if err := tryPort("127.0.0.1:" + s.port); err != nil {
 		return fmt.Errorf("cannot serve on port %s; choose another with `make run PORT=…`: %w", s.port, err)
@@ -97,10 +100,15 @@ func (s *setup) chooseBackend(ctx context.Context) error {
 			s.backend = "local"
 			return obstacles
 		}
-		fmt.Printf("Workers cannot run directly on this machine, so they will run on Docker.\n%v\n", obstacles)
 	}
 	if err := docker.Available(ctx); err != nil {
-		return fmt.Errorf("no Docker engine answers either; install and start Docker, or apply the remedy above: %w", err)
+		if obstacles != nil {
+			return fmt.Errorf("workers cannot run directly on this machine:\n%w\nApply that remedy, or install and start Docker: %w", obstacles, err)
+		}
+		return fmt.Errorf("no Docker engine answers; install and start Docker: %w", err)
+	}
+	if obstacles != nil {
+		fmt.Printf("Workers cannot run directly on this machine, so they will run on Docker.\n%v\n", obstacles)
 	}
 	s.backend = "docker"
 	image := exec.CommandContext(ctx, "make", "--no-print-directory", "image")
@@ -115,7 +123,10 @@ func (s *setup) localObstacles(ctx context.Context) error {
 	}
 	for _, finding := range backend.Check(ctx) {
 		if finding.Level == backends.Failure {
-			err = errors.Join(err, fmt.Errorf("  %s: %s\n  remedy: %s", finding.Subject, finding.Detail, finding.Remedy))
+			err = errors.Join(err, fmt.Errorf("  %s: %s", finding.Subject, finding.Detail))
+			if finding.Remedy != "" {
+				err = errors.Join(err, fmt.Errorf("  remedy: %s", finding.Remedy))
+			}
 		}
 	}
 	return err
@@ -140,7 +151,7 @@ func (s *setup) config() string {
 		agent += "\n\t\t\thost_ports " + quote(s.hostPorts)
 	}
 	return strings.NewReplacer(
-		"ADMIN", quote(s.admin), "PORT", s.port, "UID", strconv.Itoa(max(os.Getuid(), 0)), "LOOPBACKS", loopbacks(),
+		"ADMIN", quote(s.admin), "PORT", s.port, "UID", strconv.Itoa(max(os.Getuid(), 0)), "LISTEN", cmp.Or(s.listen, loopbacks()),
 		"SIGNING_KEY", quote("{file."+inDir("signing_key")+"}"), "API_KEY", quote("{file."+inDir("api_key")+"}"),
 		"BACKEND", backend+noVNC, "AGENT", agentName, "GRANT", userID+agent,
 	).Replace(caddyfileTemplate)
@@ -150,7 +161,7 @@ const caddyfileTemplate = `# Written by "make run" at each start. Copy it to mak
 {
 	admin ADMIN
 	persist_config off
-	default_bind LOOPBACKS
+	default_bind LISTEN
 	log {
 		level WARN
 		exclude admin http
