@@ -5,9 +5,14 @@ ARG BASE=debian:bookworm-slim
 FROM ${BASE} AS system
 # "false" leaves out pip, venv, Node.js and npm.
 ARG LANGUAGES=true
+# Openbox's image library depends on Ghostscript and on HEIF and JPEG XL codecs,
+# for window icons that never have those formats. Its three loaders go with them,
+# and dpkg is told, so that an image built on this one can install them anew.
+# Mesa and LLVM stay: they give GUI apps OpenGL.
 RUN set -eu; \
     printf 'path-exclude=%s\n' '/usr/share/doc/*' '/usr/share/man/*' '/usr/share/info/*' \
-        '/usr/share/locale/*' '/usr/share/fonts/opentype/noto/NotoSerifCJK*' > /etc/dpkg/dpkg.cfg.d/computer; \
+        '/usr/share/locale/*' '/usr/share/fonts/opentype/noto/NotoSerifCJK*' \
+        '/usr/lib/chromium/libVkLayer_*' '/usr/lib/chromium/libVkICD_mock*' > /etc/dpkg/dpkg.cfg.d/computer; \
     echo 'path-include=/usr/share/doc/*/copyright' >> /etc/dpkg/dpkg.cfg.d/computer; \
     case "$LANGUAGES" in \
         true) languages='python3 python3-pip python3-venv python-is-python3 nodejs npm' ;; \
@@ -18,8 +23,12 @@ RUN set -eu; \
     DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
         -o Dpkg::Options::=--force-unsafe-io -o Acquire::Retries=3 \
         chromium tigervnc-standalone-server xkb-data x11-xkb-utils openbox \
-        fonts-liberation fonts-dejavu-core fonts-noto-cjk fonts-noto-color-emoji \
-        bash ca-certificates curl git jq less procps tzdata unzip xz-utils $languages; \
+        fonts-liberation fonts-dejavu-core fonts-noto-cjk fonts-noto-color-emoji fonts-urw-base35 \
+        bash ca-certificates curl git jq less procps tzdata ucf unzip xz-utils $languages; \
+    sed -Ei '/^Package: libimlib2/,/^$/ s/, lib(spectre|heif|jxl)[^,]*//g' /var/lib/dpkg/status; \
+    rm -f /usr/lib/*/imlib2/loaders/ps.so /usr/lib/*/imlib2/loaders/heif.so /usr/lib/*/imlib2/loaders/jxl.so; \
+    DEBIAN_FRONTEND=noninteractive apt-get autoremove -y --purge \
+        -o APT::AutoRemove::RecommendsImportant=false -o APT::AutoRemove::SuggestsImportant=false; \
     apt-get clean; \
     rm -rf /var/lib/apt/lists/* /var/log/apt /var/log/*.log /var/cache/debconf/*-old
 
