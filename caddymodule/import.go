@@ -55,20 +55,13 @@ func importCommand(admin *adminClient) *cobra.Command {
 	cmd.Flags().StringVar(&workspace, "workspace", "", "The workspace, if it is not FOLDER/workspace")
 	cmd.Flags().StringVar(&profiles, "profiles", "", "The folder of Chromium profiles, if it is not FOLDER/browser-profiles")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		sources := map[string]string{}
-		for entry, given := range map[string]string{workspaceEntry: workspace, profilesEntry: profiles} {
-			if given == "" && len(args) == 0 {
-				continue
-			}
-			folder := cmp.Or(given, filepath.Join(strings.Join(args, ""), entry))
-			if _, err := os.ReadDir(folder); err == nil {
-				sources[entry] = folder
-			} else if given != "" || !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
+		var parent string
+		if len(args) > 0 {
+			parent = args[0]
 		}
-		if len(sources) == 0 {
-			return errors.New("found neither workspace/ nor browser-profiles/; name their parent, or give --workspace or --profiles")
+		sources, err := importSources(parent, map[string]string{workspaceEntry: workspace, profilesEntry: profiles})
+		if err != nil {
+			return err
 		}
 		report, err := admin.sendImport(request, sources)
 		if err != nil {
@@ -83,6 +76,38 @@ func importCommand(admin *adminClient) *cobra.Command {
 	return cmd
 }
 
+// importSources returns the folder for each entry of the archive: the one that was named, or else parent's.
+func importSources(parent string, named map[string]string) (map[string]string, error) {
+	sources := map[string]string{}
+	for entry, given := range named {
+		if given == "" && parent == "" {
+			continue
+		}
+		folder := cmp.Or(given, filepath.Join(parent, entry))
+		if _, err := os.ReadDir(folder); err == nil {
+			sources[entry] = folder
+		} else if given != "" || !errors.Is(err, fs.ErrNotExist) {
+			return nil, unreadable(folder, err)
+		}
+	}
+	if len(sources) == 0 {
+		return nil, errors.New("found neither workspace/ nor browser-profiles/; name their parent, or give --workspace or --profiles")
+	}
+	if folder, found := sources[profilesEntry]; found {
+		if _, err := os.Stat(filepath.Join(folder, "Local State")); err == nil {
+			return nil, fmt.Errorf("%s is one profile; name the folder that holds it, as native-mcp for `browser mcp` or mindroom for `browser action`", folder)
+		}
+	}
+	return sources, nil
+}
+
+func unreadable(folder string, err error) error {
+	if errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("reading %s: %w; run this as the folder's owner, or as root", folder, err)
+	}
+	return fmt.Errorf("reading %s: %w", folder, err)
+}
+
 func (a *adminClient) sendImport(request adminRequest, sources map[string]string) (report contract.ImportReport, err error) {
 	address, err := caddycmd.DetermineAdminAPIAddress(a.address, nil, a.config, a.adapter)
 	if err != nil {
@@ -90,23 +115,37 @@ func (a *adminClient) sendImport(request adminRequest, sources map[string]string
 	}
 	body, writer := io.Pipe()
 	defer body.Close()
+	unread := make(chan error, 1)
 	go func() {
-		archive := tar.NewWriter(writer)
-		for entry, folder := range sources {
-			if err := addFolder(archive, entry, folder); err != nil {
-				writer.CloseWithError(err)
-				return
-			}
+		err := writeArchive(writer, sources)
+		if err != nil && !errors.Is(err, io.ErrClosedPipe) {
+			unread <- err
 		}
-		writer.CloseWithError(archive.Close())
+		writer.CloseWithError(err)
 	}()
 	query := url.Values{"user": {strings.TrimSpace(request.User)}, "agent": {strings.TrimSpace(request.Agent)}}
 	response, err := caddycmd.AdminAPIRequest(address, http.MethodPost, importPath+"?"+query.Encode(), nil, body)
-	if err != nil {
+	switch {
+	case err == nil:
+	case len(unread) > 0:
+		return report, <-unread
+	case strings.Contains(err.Error(), ": dial "):
+		return report, fmt.Errorf("%s: %w", address, errNoServer)
+	default:
 		return report, unwrapAPIError(err)
 	}
 	defer response.Body.Close()
 	return report, json.NewDecoder(response.Body).Decode(&report)
+}
+
+func writeArchive(w io.Writer, sources map[string]string) error {
+	archive := tar.NewWriter(w)
+	for entry, folder := range sources {
+		if err := addFolder(archive, entry, folder); err != nil {
+			return unreadable(folder, err)
+		}
+	}
+	return archive.Close()
 }
 
 // addFolder follows no link, and leaves out sockets and a profile's links, which are only its locks.

@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -23,12 +24,21 @@ func UserBrowser(t testing.TB) *rod.Browser {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { os.RemoveAll(dir) })
+	browser, _ := BrowserIn(t, dir)
+	return browser
+}
+
+// BrowserIn is UserBrowser on the profile in dir, with more flags.
+func BrowserIn(t testing.TB, dir string, flags ...string) (browser *rod.Browser, kill func()) {
+	t.Helper()
 	cmd := exec.Command(testenv.Program(t, "chromium"), "--headless", "--remote-debugging-port=0", "--user-data-dir="+dir,
 		"--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-proxy-server",
 		"--ignore-certificate-errors", "--window-size=1400,1000",
 		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE *.localhost, EXCLUDE 127.0.0.1", "about:blank")
+	cmd.Args = append(cmd.Args, flags...)
 	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "TMPDIR=" + dir, "PATH=/usr/bin:/bin", "LANG=C.UTF-8"}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	var err error
 	if os.Getuid() == 0 { // so that its sandbox works
 		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: 65534, Gid: 65534}
 		err = os.Chown(dir, 65534, 65534)
@@ -39,7 +49,8 @@ func UserBrowser(t testing.TB) *rod.Browser {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _, _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL), cmd.Wait() })
+	kill = sync.OnceFunc(func() { _, _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL), cmd.Wait() })
+	t.Cleanup(kill)
 
 	var endpoint []string
 	testenv.Eventually(t, "the user's browser is up", func() bool {
@@ -47,9 +58,9 @@ func UserBrowser(t testing.TB) *rod.Browser {
 		endpoint = strings.Fields(string(content))
 		return len(endpoint) == 2
 	})
-	browser := rod.New().ControlURL("ws://127.0.0.1:" + endpoint[0] + endpoint[1]).NoDefaultDevice()
+	browser = rod.New().ControlURL("ws://127.0.0.1:" + endpoint[0] + endpoint[1]).NoDefaultDevice()
 	if err := browser.Connect(); err != nil {
 		t.Fatal(err)
 	}
-	return browser.Timeout(3 * testenv.Patience).WithPanic(func(failure any) { t.Fatal(failure) })
+	return browser.Timeout(3 * testenv.Patience).WithPanic(func(failure any) { t.Fatal(failure) }), kill
 }
