@@ -1,5 +1,7 @@
 export CGO_ENABLED ?= 0
 export NODE_PATH := /usr/share/nodejs
+# Git refuses a checkout that another user owns, as in a container, and Go would then fail.
+export GOFLAGS += -buildvcs=false
 # The tools that scripts/setup.sh builds.
 export TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/caddy-computers
 export PATH := $(TOOLS)/bin:$(PATH):/usr/local/go/bin:$(TOOLS)/go/bin
@@ -11,7 +13,7 @@ SYSTEM_TEST := COMPUTERS_TEST_BIN=$(CURDIR)/bin COMPUTERS_TEST_IMAGE=$(TEST_IMAG
 SOURCES := go.mod go.sum $(shell find authz backends caddymodule cmd internal seccomp toolbox workerimage -type f ! -name '*_test.go')
 RACE_PACKAGES := ./authz ./internal/link ./internal/fleet ./internal/gateway ./internal/egress ./workerimage/control ./workerimage/relay
 
-.PHONY: help build run demo test test-parts lint bench soak dist
+.PHONY: help build run demo test test-parts lint vulncheck bench soak dist
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*##' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 16
@@ -22,11 +24,11 @@ bin/caddy: $(SOURCES)
 	@scripts/setup.sh build
 	go run -trimpath ./cmd/xcaddy-build
 
-run: ## Install what is missing, build, and serve on localhost (PORT, WORKSPACE, PORTS, BACKEND)
+run: ## Install what is missing, build, and serve on localhost (PORT, LISTEN, WORKSPACE, PORTS, BACKEND)
 	@scripts/setup.sh run
 	@$(MAKE) --no-print-directory build
 	@go build -trimpath -o bin/run ./cmd/run
-	@exec bin/run -port "$(PORT)" -workspace "$(WORKSPACE)" -ports "$(PORTS)" -backend "$(BACKEND)"
+	@exec bin/run -port "$(PORT)" -listen "$(LISTEN)" -workspace "$(WORKSPACE)" -ports "$(PORTS)" -backend "$(BACKEND)"
 
 demo: ## A scripted agent meets a sign-in page and asks you for help
 	@scripts/setup.sh run
@@ -52,6 +54,10 @@ lint: ## Run the linters and the type checker, and compile for macOS and Windows
 	GOOS=darwin go build $(GO_FLAGS) . ./toolbox ./cmd/...
 	GOOS=windows go build $(GO_FLAGS) . ./toolbox ./cmd/...
 
+vulncheck: ## Look for known vulnerabilities in what the code calls (VULNDB)
+	@scripts/setup.sh vulncheck
+	scripts/vulncheck.sh $(if $(VULNDB),-db $(VULNDB))
+
 bench: test-parts ## Measure speed beside the floor
 	$(SYSTEM_TEST) go test $(GO_FLAGS) -v -run '^$$' -bench . -benchtime 1x -timeout 60m ./tests/bench
 
@@ -64,7 +70,7 @@ dist: ## Write release archives for Linux amd64 and arm64 to dist/
 	set -e; for arch in $(or $(ARCHES),amd64 arm64); do \
 		name=caddy-computers-linux-$$arch; rm -rf $(DIST)/$$name; mkdir -p $(DIST)/$$name; \
 		go run -trimpath ./cmd/xcaddy-build -os linux -arch $$arch -o $(DIST)/$$name; \
-		cp LICENSE README.md Caddyfile.example $(DIST)/$$name; \
+		cp -R LICENSE README.md Caddyfile.example docs $(DIST)/$$name; \
 		tar -C $(DIST) -czf $(DIST)/$$name.tar.gz $$name; rm -r $(DIST)/$$name; \
 	done
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing for build, run, test or lint, and says what.
+# Installs what is missing for build, run, test, lint or vulncheck, and says what.
 # Packages come from apt, with sudo if need be; Go tools are built into $TOOLS.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -41,7 +41,7 @@ packages() {
 # Go 1.21 and later fetch the toolchain that go.mod names. An older one, such as
 # Debian 12's, can still download it as a module.
 go_toolchain() {
-	local wanted=go1.26.8 module
+	local wanted=go1.26.12 module
 	has go || packages golang-go ca-certificates git
 	has go || { echo "Install Go 1.26 or later, and run this again." >&2; exit 1; }
 	go list -m >/dev/null 2>&1 && [ "$(go env GOVERSION | cut -d. -f2 | tr -dc 0-9)" -ge 26 ] && return
@@ -94,8 +94,12 @@ lint)
 	packages eslint node-typescript git
 	go_tool github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 	;;
+vulncheck)
+	go_toolchain
+	go_tool golang.org/x/vuln/cmd/govulncheck@v1.10.0
+	;;
 *)
-	echo "usage: $0 build|run|test|lint" >&2
+	echo "usage: $0 build|run|test|lint|vulncheck" >&2
 	exit 2
 	;;
 esac

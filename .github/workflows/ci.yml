@@ -29,5 +29,6 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-go@v5
         with:
-          go-version: stable
-      - run: go run golang.org/x/vuln/cmd/govulncheck@latest ./...
+          go-version: "1.26"
+          check-latest: true
+      - run: make vulncheck
