@@ -138,7 +138,6 @@ func TestImportKeepsTheLoginsOfAMindRoomWorker(t *testing.T) {
 		g.MustReload(func(c *harness.Config) { c.Agent += "\nbrowser action" })
 		agent.Call("browser_control", harness.Args{"action": "open", "targetUrl": site})
 		page := agent.Call("browser_control", harness.Args{"action": "snapshot", "interactive": false})
-		t.Log(page)
-		harness.Contains(t, page, "lasting-value", "stored-value")
+		harness.Contains(t, page, "lasting-value", "session-value", "stored-value")
 	})
 }
