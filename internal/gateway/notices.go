@@ -14,6 +14,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/caddy-computers/caddy-computers/authz"
+	"github.com/caddy-computers/caddy-computers/internal/contract"
 	"github.com/caddy-computers/caddy-computers/internal/shorten"
 )
 
@@ -23,8 +24,6 @@ const (
 	noticeTimeout  = 10 * time.Second
 	// noticeMemory is how long after a computer's last call its notices are remembered.
 	noticeMemory = 10 * time.Minute
-	// helpStillOpen is in a worker's answer when the wait ran out before the user answered.
-	helpStillOpen = "The request stays open"
 )
 
 var errTooManyNotices = errors.New("too many were posted just now")
@@ -108,7 +107,7 @@ func (x *mcpExchange) requestHelp(ctx context.Context, request *mcp.CallToolRequ
 	result := x.forward(ctx, request)
 	switch {
 	case result.IsError:
-	case len(result.Content) > 0 && strings.Contains(firstLine(result.Content[0]), helpStillOpen):
+	case len(result.Content) > 0 && strings.Contains(firstLine(result.Content[0]), contract.HelpStillOpen):
 		x.addDirections(result, outcome)
 	default:
 		record(forget)

@@ -95,7 +95,7 @@ func (a *agent) requestHelp(ctx context.Context, policy *contract.Policy, argume
 		a.peers.announce(contract.EventHelpRequested, map[string]string{"reason": reason})
 	}
 	if !a.awaitHelp(ctx, request, wait) {
-		return plainResult(a.helpStatus() + " The request stays open: call " + catalog.ComputerRequestHelp + " again to go on waiting.")
+		return plainResult(a.helpStatus() + " " + contract.HelpStillOpen + ": call " + catalog.ComputerRequestHelp + " again to go on waiting.")
 	}
 	parts := []string{string(request.outcome)}
 	page := a.pageAfterHelp(ctx, policy.Browser)
