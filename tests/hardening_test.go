@@ -25,7 +25,7 @@ func TestTheShellCannotKeepTheUserFromTheScreen(t *testing.T) {
 		agent.Shell("chmod 0 /run/computer/screen/vnc.sock /run/computer/screen")
 		g.Viewer(harness.User).SignInByHand()
 
-		agent.Shell("chmod 0 /computer/lock /computer/format /computer/audit")
+		agent.Shell("chmod 0 /computer/lock /computer/format /computer/audit /computer/browser-profiles/native-mcp")
 		g.MustCommand("stop", "--user", harness.User)
 		harness.Contains(t, agent.OpenSite(), "Welcome back")
 	})

@@ -40,6 +40,7 @@ func (a *agent) userHandedBack() {
 		_ = screen.ClearSelections()
 	}
 	a.endBridge(ctx)
+	restoreModes()
 	a.browser.UserHandedBack(ctx)
 	a.human.help.controlEnded()
 	a.recordUser(contract.ActionRelease)
@@ -63,6 +64,7 @@ func (a *agent) controls(session string) bool {
 func (a *agent) closeScreen() {
 	ctx, cancel := context.WithTimeout(context.Background(), handoverLimit)
 	defer cancel()
+	restoreModes()
 	a.browser.Close(ctx)
 	a.screen.close()
 	a.human.bridge.discardFiles()

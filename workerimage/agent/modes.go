@@ -1,24 +1,19 @@
 package agent
 
 import (
-	"os"
-	"path/filepath"
-
 	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/workerimage/internal/modes"
 	"github.com/caddy-computers/caddy-computers/workerimage/storage"
 )
 
 const screenDir = contract.RuntimeDir + "/screen"
 
-// restoreModes undoes a chmod by the shell, which Landlock does not govern, of
-// what the screen, the browser and the audit trail need. A failure shows in what follows.
+// restoreModes undoes a chmod of what the screen and the browser need. Xvnc and
+// Chromium report no permission error, so it runs wherever one is likely or
+// costly: after a command or a failed call, for a viewer, and before cookies are saved.
 func restoreModes() {
-	_ = storage.RestoreModes(contract.StorageDir)
-	for _, path := range []string{contract.RuntimeDir, filepath.Join(contract.RuntimeDir, "browser"), screenDir} {
-		_ = os.Chmod(path, 0o700)
-	}
-	entries, _ := os.ReadDir(screenDir)
-	for _, entry := range entries {
-		_ = os.Chmod(filepath.Join(screenDir, entry.Name()), 0o700)
+	_ = storage.RestoreModes(contract.StorageDir) // a failure shows in what follows
+	for _, dir := range []string{contract.ProfilesDir, contract.RuntimeDir, screenDir} {
+		modes.RestoreFolder(dir)
 	}
 }

@@ -34,7 +34,6 @@ func (a *agent) callTool(ctx context.Context, call contract.ToolCall) (*mcp.Call
 	if policy.version != call.PolicyVersion {
 		return nil, contract.ErrStalePolicy
 	}
-	restoreModes()
 	began := time.Now()
 	record := audit.Call{ToolCall: call, Mask: func(text string) string { return a.browser.Mask(policy.Browser, text) }}
 	var reply workspacetools.Reply
@@ -45,6 +44,9 @@ func (a *agent) callTool(ctx context.Context, call contract.ToolCall) (*mcp.Call
 		record.Result, record.Place, record.Role, record.ElementName = reply.Result(), reply.Place, reply.Role, reply.ElementName
 	}
 	record.Duration = time.Since(began)
+	if record.Result.IsError || catalog.IsToolboxName(call.Name) {
+		restoreModes()
+	}
 	if event := a.record(audit.Describe(record)); reply.Recorded(event) {
 		return reply.Result(), nil
 	}

@@ -23,6 +23,7 @@ import (
 	"time"
 
 	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/workerimage/internal/modes"
 )
 
 const (
@@ -88,7 +89,7 @@ func Open(dir string) (*Trail, error) {
 		}
 		s := segment{bytes: folderBytes}
 		s.began, _ = strconv.ParseInt(entry.Name(), 16, 64) // the name was checked
-		_ = os.Chmod(t.path(s), 0o700)
+		_ = modes.Restore(t.path(s))
 		files, _ := os.ReadDir(t.path(s)) // an unreadable segment still expires
 		for _, file := range files {
 			if info, err := file.Info(); err == nil {
@@ -110,17 +111,17 @@ func (t *Trail) path(s segment, file ...string) string {
 	return filepath.Join(t.dir, stamp(s.began), filepath.Join(file...))
 }
 
-// restoreModes undoes a chmod by confined code, which can work the names out from ids.
-func (t *Trail) restoreModes(s segment, file string) {
-	_, _, _ = os.Chmod(t.dir, 0o700), os.Chmod(t.path(s), 0o700), os.Chmod(t.path(s, file), 0o600)
+// access runs use despite a chmod by confined code, which can work a file's name out from ids.
+func (t *Trail) access(s segment, file string, use func(path string) error) error {
+	path := t.path(s, file)
+	return modes.Retry(func() error { return use(path) }, filepath.Dir(t.dir), t.dir, t.path(s), path)
 }
 
-func (t *Trail) read(s segment, file string) ([]byte, error) {
-	content, err := os.ReadFile(t.path(s, file))
-	if errors.Is(err, fs.ErrPermission) {
-		t.restoreModes(s, file)
-		return os.ReadFile(t.path(s, file))
-	}
+func (t *Trail) read(s segment, file string) (content []byte, err error) {
+	err = t.access(s, file, func(path string) error {
+		content, err = os.ReadFile(path)
+		return err
+	})
 	return content, err
 }
 
@@ -141,8 +142,7 @@ func (t *Trail) prune() {
 		if len(t.segments) == 1 {
 			t.endSegment()
 		}
-		t.restoreModes(t.segments[0], eventsFile)
-		_ = os.RemoveAll(t.path(t.segments[0])) // the next Open finds what is left
+		_ = t.access(t.segments[0], "", os.RemoveAll) // the next Open finds what is left
 		t.bytes -= t.segments[0].bytes
 		t.segments = t.segments[1:]
 	}
@@ -166,7 +166,7 @@ func (t *Trail) currentSegment() (*segment, error) {
 		t.endSegment()
 	}
 	s := segment{began: t.last, bytes: folderBytes}
-	if err := os.MkdirAll(t.path(s), 0o700); err != nil {
+	if err := t.access(s, "", func(dir string) error { return os.MkdirAll(dir, 0o700) }); err != nil {
 		return nil, err
 	}
 	file, err := os.OpenFile(t.path(s, eventsFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
@@ -195,8 +195,7 @@ func (t *Trail) Record(e Event, picture []byte) (Event, error) {
 	// One picture must not push the whole trail out.
 	if size := int64(len(picture)); size > 0 && size <= cmp.Or(t.bounds.MaxBytes, defaultMaxBytes)/2 {
 		id := newID(t.last)
-		t.restoreModes(*current, eventsFile)
-		if err = os.WriteFile(t.path(*current, id), picture, 0o600); err == nil {
+		if err = t.access(*current, id, func(path string) error { return os.WriteFile(path, picture, 0o600) }); err == nil {
 			e.ArtifactIDs, current.bytes = []string{id}, current.bytes+size
 		} else {
 			_ = os.Remove(t.path(*current, id))

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/workerimage/internal/modes"
 )
 
 // Format numbers the storage's layout. A change needs a migration in Open.
@@ -41,22 +42,12 @@ func Open(ctx context.Context, dir string) (release func(), err error) {
 
 // RestoreModes gives the storage's own files and folders back to their owner.
 // The shell cannot open them, but it can change their modes.
-func RestoreModes(dir string) (err error) {
-	for _, path := range []string{".", "lock", "format", contract.ProfilesDir, contract.AuditDir, contract.StagingDir} {
-		path = filepath.Join(dir, filepath.Base(path))
-		info, statErr := os.Lstat(path)
-		if statErr != nil {
-			continue
-		}
-		needed := fs.FileMode(0o600)
-		if info.IsDir() {
-			needed = 0o700
-		}
-		if mode := info.Mode().Perm(); mode&needed != needed {
-			err = errors.Join(err, os.Chmod(path, mode|needed))
-		}
+func RestoreModes(dir string) error {
+	paths := []string{".", "lock", "format", contract.ProfilesDir, contract.AuditDir, contract.StagingDir}
+	for i, path := range paths {
+		paths[i] = filepath.Join(dir, filepath.Base(path))
 	}
-	return err
+	return modes.Restore(paths...)
 }
 
 func acquire(ctx context.Context, lock *os.File) error {
