@@ -33,8 +33,8 @@ func orDefault(launcher Launcher) Launcher {
 	return launcher
 }
 
-func environment(launcher Launcher, added map[string]string) []string {
-	env := append([]string{}, orDefault(launcher).Environ()...)
+func environment(inherited []string, added map[string]string) []string {
+	env := append([]string{}, inherited...)
 	for _, name := range slices.Sorted(maps.Keys(added)) {
 		env = append(env, name+"="+added[name])
 	}

@@ -121,30 +121,38 @@ func (s Shell) prepare(args json.RawMessage) (*exec.Cmd, time.Duration, error) {
 		return nil, 0, err
 	}
 	milliseconds, _ := in.Timeout.Float64()
-	switch {
-	case strings.TrimSpace(in.Command) == "":
-		return nil, 0, errors.New("command is empty")
-	case len(in.Command) > maxCommandBytes:
-		return nil, 0, fmt.Errorf("command is longer than %d bytes; write it to a file and run that", maxCommandBytes)
-	case strings.ContainsRune(in.Command, 0):
-		return nil, 0, errors.New("command cannot hold a NUL character")
-	case milliseconds < 0 || milliseconds > float64(maxShellTimeout.Milliseconds()):
+	if milliseconds < 0 || milliseconds > float64(maxShellTimeout.Milliseconds()) {
 		return nil, 0, fmt.Errorf("timeout must be between 1 and %d milliseconds", maxShellTimeout.Milliseconds())
 	}
-	if err := judge(in.Command, s.Allow, s.Block); err != nil {
-		return nil, 0, err
+	cmd, err := s.Command(in.Command, in.Cwd, s.Launcher.Environ())
+	return cmd, cmp.Or(time.Duration(milliseconds*float64(time.Millisecond)), s.Timeout), err
+}
+
+// Command judges a line as run_command does, and returns the command that would
+// run it, for a caller that starts it itself. cwd may be empty, and Env is added to inherited.
+func (s Shell) Command(line, cwd string, inherited []string) (*exec.Cmd, error) {
+	switch {
+	case strings.TrimSpace(line) == "":
+		return nil, errors.New("command is empty")
+	case len(line) > maxCommandBytes:
+		return nil, fmt.Errorf("command is longer than %d bytes; write it to a file and run that", maxCommandBytes)
+	case strings.ContainsRune(line, 0):
+		return nil, errors.New("command cannot hold a NUL character")
 	}
-	env := environment(s.Launcher, s.Env)
-	dir, err := s.startingDir(in.Cwd, lookUp(env, "HOME"))
-	if err != nil {
-		return nil, 0, err
+	if err := judge(line, s.Allow, s.Block); err != nil {
+		return nil, err
 	}
-	cmd, err := loginShell(in.Command, env, len(s.Allow)+len(s.Block) > 0)
+	env := environment(inherited, s.Env)
+	dir, err := s.startingDir(cwd, lookUp(env, "HOME"))
 	if err != nil {
-		return nil, 0, err
+		return nil, err
+	}
+	cmd, err := loginShell(line, env, len(s.Allow)+len(s.Block) > 0)
+	if err != nil {
+		return nil, err
 	}
 	cmd.Dir = dir
-	return cmd, cmp.Or(time.Duration(milliseconds*float64(time.Millisecond)), s.Timeout), nil
+	return cmd, nil
 }
 
 func (s Shell) startingDir(cwd, home string) (string, error) {

@@ -133,7 +133,7 @@ func (s Stdio) launch() (*serverProcess, error) {
 	cmd := exec.Command(s.Command, s.Args...)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = s.Dir, childIn, childOut, stderr.writer
 	server := &serverProcess{launcher: orDefault(s.Launcher), stdin: stdin, stdout: stdout, stderr: stderr, exited: make(chan struct{})}
-	cmd.Env = environment(s.Launcher, s.Env)
+	cmd.Env = environment(server.launcher.Environ(), s.Env)
 	var wait func() (int, error)
 	if err = errors.Join(inErr, outErr); err == nil {
 		wait, err = server.launcher.Start(context.Background(), cmd)

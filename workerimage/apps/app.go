@@ -2,7 +2,6 @@ package apps
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"image"
@@ -16,8 +15,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/caddy-computers/caddy-computers/internal/catalog"
 	"github.com/caddy-computers/caddy-computers/internal/contract"
@@ -53,20 +50,6 @@ type app struct {
 	display  *display.Display
 }
 
-// preparer is a launcher that keeps the command, so that an app is judged and
-// set up by the very code that does so for the shell.
-type preparer struct {
-	environ []string
-	cmd     *exec.Cmd
-}
-
-func (p *preparer) Environ() []string { return p.environ }
-func (p *preparer) KillAll()          {}
-func (p *preparer) Start(_ context.Context, cmd *exec.Cmd) (func() (int, error), error) {
-	p.cmd = cmd
-	return nil, errors.ErrUnsupported
-}
-
 // prepare returns the app's command, still without its ports, if the shell's policy allows it.
 func (m *Manager) prepare(folder string, d declaration, policy *contract.ShellPolicy) (*exec.Cmd, error) {
 	shell, err := catalog.ShellEntry(policy)
@@ -81,23 +64,13 @@ func (m *Manager) prepare(folder string, d declaration, policy *contract.ShellPo
 		return nil, fmt.Errorf("path: %w", err)
 	}
 	// Python holds its output back on a pipe, and the console would stay empty.
-	launcher := &preparer{environ: append(slices.Clone(m.options.Environ), "PYTHONUNBUFFERED=1")}
-	shell.Dir, shell.Launcher = filepath.Join(m.options.Files.Path, dir), launcher
+	inherited := append(slices.Clone(m.options.Environ), "PYTHONUNBUFFERED=1")
 	shell.Env = map[string]string{}
 	maps.Copy(shell.Env, policy.Env)
 	for name, value := range d.Environment {
 		shell.Env[name] = string(value)
 	}
-	arguments, _ := json.Marshal(map[string]string{"command": d.Command}) // plain data always encodes
-	result := shell.Tools()[0].Handler(context.Background(), arguments, nil)
-	if launcher.cmd != nil {
-		return launcher.cmd, nil
-	}
-	refusal := struct{ Error string }{"the shell refused the command"}
-	if text, ok := result.Content[0].(*mcp.TextContent); ok {
-		_ = json.Unmarshal([]byte(text.Text), &refusal)
-	}
-	return nil, errors.New(refusal.Error)
+	return shell.Command(d.Command, filepath.Join(m.options.Files.Path, dir), inherited)
 }
 
 // addPorts gives cmd the workspace's ports, as variables and in place of ${NAME} in its environment.
