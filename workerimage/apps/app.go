@@ -30,8 +30,12 @@ const (
 	Stopped  = "stopped"
 )
 
-// windowPatience is how long a GUI app that draws nothing counts as starting.
-const windowPatience = 20 * time.Second
+const (
+	// windowPatience is how long a GUI app that draws nothing counts as starting.
+	windowPatience = 20 * time.Second
+	// stopGrace lies between SIGTERM and SIGKILL. It fits into the worker's own shutdown.
+	stopGrace = 3 * time.Second
+)
 
 // app is one run of a declared app.
 type app struct {
@@ -149,17 +153,18 @@ func (m *Manager) run(ctx context.Context, a *app, cmd *exec.Cmd, ready func()) 
 	var draining sync.WaitGroup
 	draining.Go(func() { a.console.drain(output) })
 	defer func() {
-		spawner.KillAll()
+		spawner.Terminate(stopGrace)
 		_ = output.SetReadDeadline(time.Now().Add(2 * time.Second)) // the pipe may have been passed out of the domain
 		draining.Wait()
 		output.Close()
 	}()
 	cmd.Stdout, cmd.Stderr = writer, writer
-	wait, err := spawner.Start(ctx, cmd)
+	wait, err := spawner.Start(context.WithoutCancel(ctx), cmd)
 	writer.Close()
 	if err != nil {
 		return 0, err
 	}
+	context.AfterFunc(ctx, func() { spawner.Terminate(stopGrace) })
 	go func() {
 		if m.awaitReady(ctx, a, screen) {
 			a.mu.Lock()

@@ -72,9 +72,7 @@ func (m *Manager) SetShell(policy *contract.ShellPolicy) {
 	m.changing.Lock()
 	defer m.changing.Unlock()
 	if m.shell = policy; policy == nil {
-		for _, r := range m.allRuns() {
-			m.end(r, true)
-		}
+		m.end(true, m.allRuns()...)
 	}
 }
 
@@ -162,7 +160,7 @@ func (m *Manager) launch(w Workspace) (*run, error) {
 		return nil, err
 	}
 	if previous := m.runOf(w.ID); previous != nil {
-		m.end(previous, false)
+		m.end(false, previous)
 	}
 	m.starts++
 	next := &run{Workspace: w, name: declared.Name}
@@ -241,18 +239,22 @@ func (m *Manager) Stop(id string) {
 	m.changing.Lock()
 	defer m.changing.Unlock()
 	if r := m.runOf(id); r != nil {
-		m.end(r, true)
+		m.end(true, r)
 	}
 }
 
-func (m *Manager) end(r *run, forGood bool) {
+// end stops the runs' apps side by side, so that they share one grace.
+func (m *Manager) end(forGood bool, runs ...*run) {
+	var ending []*app
 	m.mu.Lock()
-	r.stopped = r.stopped || forGood
+	for _, r := range runs {
+		r.stopped, ending = r.stopped || forGood, append(ending, r.apps...)
+	}
 	m.mu.Unlock()
-	for _, a := range r.apps {
+	for _, a := range ending {
 		a.stop()
 	}
-	for _, a := range r.apps {
+	for _, a := range ending {
 		<-a.ended
 	}
 }

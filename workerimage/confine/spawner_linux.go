@@ -35,6 +35,12 @@ type spawnerProcess struct {
 	exited  chan struct{}
 }
 
+// The messages on the control socket.
+const (
+	spawnMessage = iota // with a command's three streams and its socket
+	terminateMessage
+)
+
 // A spawn has a socket of its own, which carries a request and two replies:
 // the process id or an error, and later the exit code.
 type (
@@ -115,20 +121,36 @@ func (s *Spawner) start(ctx context.Context, cmd *exec.Cmd) (func() (int, error)
 }
 
 // KillAll ends every process in the domain. A later Start makes a new one.
-func (s *Spawner) KillAll() {
+func (s *Spawner) KillAll() { s.Terminate(0) }
+
+// Terminate is KillAll after a SIGTERM to every process, and up to grace for them all to exit.
+func (s *Spawner) Terminate(grace time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.current == nil {
+	spawner := s.current
+	if spawner == nil {
 		return
 	}
-	s.current.control.Close()
-	s.current.wake()
-	select {
-	case <-s.current.exited:
-	case <-time.After(spawnerPatience):
-		s.current.discard()
-	}
 	s.current = nil
+	if grace > 0 {
+		_ = spawner.control.SetWriteDeadline(time.Now().Add(grace))
+		_, _ = spawner.control.Write([]byte{terminateMessage}) // the kill follows in any case
+		spawner.awaitExit(grace)
+	}
+	spawner.control.Close()
+	if !spawner.awaitExit(spawnerPatience) {
+		spawner.discard()
+	}
+}
+
+func (p *spawnerProcess) awaitExit(limit time.Duration) bool {
+	p.wake()
+	select {
+	case <-p.exited:
+		return true
+	case <-time.After(limit):
+		return false
+	}
 }
 
 func (s *Spawner) running() (*spawnerProcess, error) {
@@ -194,7 +216,7 @@ func (p *spawnerProcess) open(cmd *exec.Cmd) (*net.UnixConn, error) {
 	defer remote.Close()
 	p.wake()
 	_ = p.control.SetWriteDeadline(time.Now().Add(spawnerPatience))
-	_, _, err = p.control.WriteMsgUnix([]byte{0}, syscall.UnixRights(append(descriptors, int(remote.Fd()))...), nil)
+	_, _, err = p.control.WriteMsgUnix([]byte{spawnMessage}, syscall.UnixRights(append(descriptors, int(remote.Fd()))...), nil)
 	runtime.KeepAlive(cmd)
 	if err != nil {
 		conn.Close()

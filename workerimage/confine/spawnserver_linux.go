@@ -20,6 +20,8 @@ import (
 type spawnServer struct {
 	mu      sync.Mutex // held from fork until the child is in waiting, and while reaping
 	waiting map[int]func(exitCode int)
+	// terminating makes the process exit with its last descendant.
+	terminating bool
 }
 
 // serveSpawns runs until the socket on descriptor 3 closes, then ends all its descendants.
@@ -44,15 +46,23 @@ func serveSpawns() error {
 	go func() {
 		for range exits {
 			server.mu.Lock()
-			server.reap()
+			if !server.reap() && server.terminating {
+				os.Exit(0)
+			}
 			server.mu.Unlock()
 		}
 	}()
 	defer server.killDescendants()
 	for {
-		descriptors, err := receiveDescriptors(control)
+		message, descriptors, err := receive(control)
 		if err != nil {
 			return err
+		}
+		if message == terminateMessage {
+			if !server.terminateDescendants() {
+				return nil
+			}
+			continue
 		}
 		if conn, err := unixConn(descriptors[3]); err == nil {
 			server.spawn(conn, descriptors[:3])
@@ -63,19 +73,19 @@ func serveSpawns() error {
 	}
 }
 
-func receiveDescriptors(control *net.UnixConn) ([]int, error) {
+func receive(control *net.UnixConn) (message byte, descriptors []int, err error) {
 	const count = 4
-	rights := make([]byte, syscall.CmsgSpace(count*4))
-	_, n, _, _, err := control.ReadMsgUnix(make([]byte, 1), rights)
-	if err != nil {
-		return nil, err
+	data, rights := make([]byte, 1), make([]byte, syscall.CmsgSpace(count*4))
+	_, n, _, _, err := control.ReadMsgUnix(data, rights)
+	if err != nil || data[0] == terminateMessage {
+		return data[0], nil, err
 	}
 	if messages, _ := syscall.ParseSocketControlMessage(rights[:n]); len(messages) == 1 {
 		if descriptors, _ := syscall.ParseUnixRights(&messages[0]); len(descriptors) == count {
-			return descriptors, nil
+			return spawnMessage, descriptors, nil
 		}
 	}
-	return nil, errors.New("a request came without its descriptors")
+	return 0, nil, errors.New("a request came without its descriptors")
 }
 
 func (s *spawnServer) spawn(conn *net.UnixConn, streams []int) {
@@ -123,19 +133,42 @@ func (s *spawnServer) reap() bool {
 	}
 }
 
+// terminateDescendants signals each descendant once, since many programs take a
+// second SIGTERM as an order to skip their clean-up. It reports whether any remain.
+func (s *spawnServer) terminateDescendants() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.terminating = true
+	children := childrenByParent()
+	for queue := children[os.Getpid()]; len(queue) > 0; queue = queue[1:] {
+		_ = syscall.Kill(queue[0], syscall.SIGTERM)
+		queue = append(queue, children[queue[0]]...)
+	}
+	return s.reap()
+}
+
 // killDescendants kills children until there are none: each one's orphans become ours.
 func (s *spawnServer) killDescendants() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for ; s.reap(); time.Sleep(2 * time.Millisecond) {
-		entries, _ := os.ReadDir("/proc")
-		for _, entry := range entries {
-			if pid, err := strconv.Atoi(entry.Name()); err == nil && parentOf(pid) == os.Getpid() {
-				_ = syscall.Kill(-pid, syscall.SIGKILL)
-				_ = syscall.Kill(pid, syscall.SIGKILL)
-			}
+		for _, pid := range childrenByParent()[os.Getpid()] {
+			_ = syscall.Kill(-pid, syscall.SIGKILL)
+			_ = syscall.Kill(pid, syscall.SIGKILL)
 		}
 	}
+}
+
+func childrenByParent() map[int][]int {
+	children := map[int][]int{}
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			parent := parentOf(pid)
+			children[parent] = append(children[parent], pid)
+		}
+	}
+	return children
 }
 
 func parentOf(pid int) int {

@@ -1,0 +1,73 @@
+package apps
+
+import (
+	"encoding/json"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/internal/testenv"
+	"github.com/caddy-computers/caddy-computers/toolbox"
+	"github.com/caddy-computers/caddy-computers/workerimage/confine"
+)
+
+func TestMain(m *testing.M) {
+	confine.Main()
+	m.Run()
+}
+
+// job is a workspace with one app that has no ports.
+type job struct {
+	*Manager
+	t *testing.T
+}
+
+func declareJob(t *testing.T, command string, environment map[string]string) job {
+	dir := t.TempDir()
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { root.Close() })
+	content, _ := json.Marshal(map[string]any{"applications": []any{
+		map[string]any{"name": "job", "command": command, "ports": []any{}, "environment": environment},
+	}})
+	if err := root.WriteFile(manifestFile, content, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	m := New(Options{Files: toolbox.Filesystem{Root: root, Path: dir}, Environ: []string{"PATH=/usr/bin:/bin", "HOME=" + dir}})
+	m.SetShell(&contract.ShellPolicy{})
+	t.Cleanup(func() { m.SetShell(nil) })
+	return job{m, t}
+}
+
+func (j job) lines(limit int) []string { return j.Console(rootID, limit, unmasked)[0].Lines }
+
+func (j job) startUntil(line string) {
+	j.t.Helper()
+	if err := j.Start(j.t.Context(), workspaceAt(".")); err != nil {
+		j.t.Fatal(err)
+	}
+	testenv.Eventually(j.t, "the app has printed "+line, func() bool { return slices.Contains(j.lines(100), line) })
+}
+
+func TestAStopLetsEveryProcessCleanUp(t *testing.T) {
+	j := declareJob(t, `trap 'wait; echo parent saved; exit' TERM
+		setsid bash -c 'trap "sleep 0.1; echo child saved; exit" TERM; echo ready; while :; do sleep 0.01; done' 2>/dev/null & wait`, nil)
+	j.startUntil("ready")
+	j.Stop(rootID)
+	if got := j.lines(2); !slices.Equal(got, []string{"child saved", "parent saved"}) {
+		t.Errorf("the console ends in %q", got)
+	}
+}
+
+func TestAnAppThatIgnoresAStopIsKilled(t *testing.T) {
+	j := declareJob(t, `trap '' TERM; echo $$; echo ready; sleep 600`, nil)
+	j.startUntil("ready")
+	j.Stop(rootID)
+	if _, err := os.Stat("/proc/" + strings.TrimSpace(j.lines(2)[0])); err == nil {
+		t.Error("it still runs")
+	}
+}
