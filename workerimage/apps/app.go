@@ -96,12 +96,6 @@ func (a *app) addPorts(cmd *exec.Cmd, all []*app) {
 			cmd.Env = append(cmd.Env, name+"="+strings.NewReplacer(references...).Replace(string(value)))
 		}
 	}
-	for _, variable := range cmd.Env {
-		if name, value, _ := strings.Cut(variable, "="); len(value) >= 6 && secretName.MatchString(name) && !strings.HasSuffix(name, "PWD") {
-			a.secrets = append(a.secrets, value)
-		}
-	}
-	slices.SortFunc(a.secrets, func(x, y string) int { return len(y) - len(x) })
 }
 
 // supervise runs the app until it exits or ctx ends.

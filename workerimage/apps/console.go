@@ -1,6 +1,7 @@
 package apps
 
 import (
+	"slices"
 	"bytes"
 	"io"
 	"regexp"
@@ -12,6 +13,7 @@ import (
 const (
 	keptOutputBytes = 256 << 10
 	maxLineBytes    = 2000
+	minSecretBytes  = 6
 	redacted        = "[redacted]"
 	// floodPause slows an app that prints without end to a few megabytes a second.
 	floodPause = 5 * time.Millisecond
@@ -99,4 +101,22 @@ func redact(line string) string {
 		line = pattern.ReplaceAllString(line, "${1}"+redacted+"${2}")
 	}
 	return line
+}
+
+// secretsIn returns the values of the variables whose names mark them as secret, longest
+// first. Each line of a value counts by itself, since a console may show only some.
+func secretsIn(env []string) (secrets []string) {
+	for _, variable := range env {
+		name, value, _ := strings.Cut(variable, "=")
+		if !secretName.MatchString(name) || name == "PWD" || name == "OLDPWD" {
+			continue
+		}
+		for line := range strings.Lines(value) {
+			if line = strings.TrimSpace(line); len(line) >= minSecretBytes {
+				secrets = append(secrets, line)
+			}
+		}
+	}
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+	return secrets
 }

@@ -177,6 +177,7 @@ func (m *Manager) launch(w Workspace) (*run, error) {
 	}
 	for i, a := range next.apps {
 		a.addPorts(commands[i], next.apps)
+		a.secrets = secretsIn(commands[i].Env)
 		ctx, stop := context.WithCancel(context.Background())
 		a.stop = stop
 		go m.supervise(ctx, a, commands[i])

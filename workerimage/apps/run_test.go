@@ -71,3 +71,13 @@ func TestAnAppThatIgnoresAStopIsKilled(t *testing.T) {
 		t.Error("it still runs")
 	}
 }
+
+func TestTheConsoleHidesTheValuesOfSecretVariables(t *testing.T) {
+	j := declareJob(t, `echo "$PRIVATE_KEY"; echo $MYSQL_PWD $GREETING; echo ready`, map[string]string{
+		"PRIVATE_KEY": "first-line\nsecond-line", "MYSQL_PWD": "hunter2", "GREETING": "welcome",
+	})
+	j.startUntil("ready")
+	if got := j.lines(3); !slices.Equal(got, []string{"[redacted]", "[redacted] welcome", "ready"}) {
+		t.Errorf("the console ends in %q", got)
+	}
+}
