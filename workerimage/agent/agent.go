@@ -75,7 +75,7 @@ func newAgent(alive context.Context, s settings, peers *gateways, quit func()) (
 		}
 	}
 	a.shellEnv = slices.Concat([]string{"PATH=" + systemPath, "LANG=C.UTF-8"}, s.shellEnv, a.network.proxyEnv())
-	a.desk = control.New(control.Hooks{Taken: a.userTookControl, HandedBack: a.handedBack, Stopped: a.closeScreen, Changed: a.human.changed})
+	a.desk = control.New(control.Hooks{Taken: a.userTookControl, HandedBack: a.userHandedBack, Stopped: a.closeScreen, Changed: a.human.changed})
 	a.screen = &screen{died: a.desk.Reset}
 	a.browser = browsertools.New(browsertools.Options{
 		Executable:    s.chromium,

@@ -76,15 +76,3 @@ func (a *agent) displayOf(ctx context.Context, appID string) (*display.Display, 
 	}
 	return nil, contract.ErrNotFound.With("No such GUI app is running.")
 }
-
-// handedBack clears what the user left on the apps' displays, as userHandedBack does for the main one.
-func (a *agent) handedBack() {
-	for _, app := range a.eachApp {
-		if app.Display != nil {
-			// These fail only when the display has died, and its state with it.
-			_ = app.Display.ReleaseInput()
-			_ = app.Display.ClearSelections()
-		}
-	}
-	a.userHandedBack()
-}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/workerimage/display"
 )
 
 const (
@@ -34,10 +35,16 @@ func (a *agent) userTookControl() {
 func (a *agent) userHandedBack() {
 	ctx, cancel := context.WithTimeout(context.Background(), handoverLimit)
 	defer cancel()
-	if screen := a.screen.current(); screen != nil {
-		// These fail only when the display has died, and its state with it.
-		_ = screen.ReleaseInput()
-		_ = screen.ClearSelections()
+	screens := []*display.Display{a.screen.current()}
+	for _, app := range a.eachApp {
+		screens = append(screens, app.Display)
+	}
+	for _, screen := range screens {
+		if screen != nil {
+			// These fail only when the display has died, and its state with it.
+			_ = screen.ReleaseInput()
+			_ = screen.ClearSelections()
+		}
 	}
 	a.endBridge(ctx)
 	restoreModes()

@@ -9,6 +9,8 @@ import (
 // A phone drops it when its user fetches a code from another app.
 const returnGrace = 2 * time.Minute
 
+const maxUnheardChars = 8000
+
 // outcome is how a request for help ended, in the words that the model reads.
 type outcome string
 
@@ -88,8 +90,6 @@ func (h *helpDesk) keep(note string) {
 	words := []rune(h.note + note)
 	h.note = string(words[max(0, len(words)-maxUnheardChars):])
 }
-
-const maxUnheardChars = 8000
 
 // beginHandBack keeps the note at once. Its result answers the request, once control has ended.
 func (h *helpDesk) beginHandBack(note string) (finish func()) {

@@ -11,8 +11,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -20,14 +18,6 @@ import (
 	"github.com/caddy-computers/caddy-computers/internal/contract"
 	"github.com/caddy-computers/caddy-computers/workerimage/confine"
 	"github.com/caddy-computers/caddy-computers/workerimage/display"
-)
-
-// The states of an app, and of a workspace.
-const (
-	Starting = "starting"
-	Running  = "running"
-	Exited   = "exited"
-	Stopped  = "stopped"
 )
 
 const (
@@ -75,27 +65,6 @@ func (m *Manager) prepare(folder string, d declaration, policy *contract.ShellPo
 		shell.Env[name] = string(value)
 	}
 	return shell.Command(d.Command, filepath.Join(m.options.Files.Path, dir), inherited)
-}
-
-// addPorts gives cmd the workspace's ports, as variables and in place of ${NAME} in its environment.
-func (a *app) addPorts(cmd *exec.Cmd, all []*app) {
-	ports := map[string]string{}
-	for _, owner := range append(slices.Clone(all), a) {
-		for i, wish := range owner.Ports {
-			if _, set := a.Environment[wish.Variable]; owner == a || wish.Variable != ownPortVariable && !set {
-				ports[wish.Variable] = strconv.Itoa(owner.ports[i])
-			}
-		}
-	}
-	var references []string
-	for name, port := range ports {
-		cmd.Env, references = append(cmd.Env, name+"="+port), append(references, "${"+name+"}", port)
-	}
-	for name, value := range a.Environment {
-		if strings.Contains(string(value), "${") {
-			cmd.Env = append(cmd.Env, name+"="+strings.NewReplacer(references...).Replace(string(value)))
-		}
-	}
 }
 
 // supervise runs the app until it exits or ctx ends.
@@ -209,42 +178,4 @@ func showsSomething(screen *display.Display) bool {
 	pixels, ok := shot.(*image.RGBA)
 	// Only a screen of one colour equals itself shifted by a pixel.
 	return ok && !slices.Equal(pixels.Pix[4:], pixels.Pix[:len(pixels.Pix)-4])
-}
-
-// App is how an app stands.
-type App struct {
-	Name     string `json:"name"`
-	GUI      bool   `json:"gui,omitempty"`
-	State    string `json:"state"`
-	ExitCode *int   `json:"exitCode,omitempty"`
-	URL      string `json:"url,omitempty"`
-	Ports    []Port `json:"allocatedPorts,omitempty"`
-	// Generation rises at each start of a GUI app.
-	Generation int `json:"generation,omitempty"`
-	Width      int `json:"width,omitempty"`
-	Height     int `json:"height,omitempty"`
-	// Display is nil unless a GUI app is up.
-	Display *display.Display `json:"-"`
-}
-
-// Port is an allocated port, and the variable that holds it.
-type Port struct {
-	Variable string `json:"variable"`
-	Number   int    `json:"port"`
-}
-
-func (a *app) status() App {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	status := App{Name: a.Name, GUI: a.Kind == kindGUI, State: a.state, ExitCode: a.exitCode, Width: int(a.Width), Height: int(a.Height), Display: a.display}
-	if status.GUI {
-		status.Generation = a.generation
-	}
-	for i, port := range a.ports {
-		status.Ports = append(status.Ports, Port{a.Ports[i].Variable, port})
-	}
-	if len(a.ports) > 0 {
-		status.URL = "http://localhost:" + strconv.Itoa(a.ports[0])
-	}
-	return status
 }

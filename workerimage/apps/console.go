@@ -1,10 +1,10 @@
 package apps
 
 import (
-	"slices"
 	"bytes"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"

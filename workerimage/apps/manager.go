@@ -3,18 +3,14 @@
 package apps
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io/fs"
 	"maps"
-	"net"
 	"os/exec"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -28,8 +24,6 @@ import (
 const (
 	maxStarted    = 8
 	maxRemembered = 32
-	// Allocated ports lie below those that the kernel hands out.
-	firstPort, portCount = 20000, 10000
 )
 
 var errNoShell = errors.New("apps are commands, and this agent has no shell")
@@ -211,30 +205,6 @@ func (m *Manager) makeRoom(w Workspace) (taken []int, err error) {
 	return taken, nil
 }
 
-// allocate gives the same name the same port whenever that is free, since a page's storage belongs to its port.
-func allocate(name string, wanted int, taken []int) (int, error) {
-	free := func(port int) bool {
-		if slices.Contains(taken, port) {
-			return false
-		}
-		listener, err := net.Listen("tcp", ":"+strconv.Itoa(port))
-		if err == nil {
-			listener.Close()
-		}
-		return err == nil
-	}
-	if wanted != 0 && free(wanted) {
-		return wanted, nil
-	}
-	start := int(crc32.ChecksumIEEE([]byte(name)) % portCount)
-	for i := range portCount {
-		if port := firstPort + (start+i)%portCount; free(port) {
-			return port, nil
-		}
-	}
-	return 0, errors.New("no port is free; end some of the computer's processes")
-}
-
 // Stop ends a workspace's apps, and frees their ports.
 func (m *Manager) Stop(id string) {
 	m.changing.Lock()
@@ -258,92 +228,4 @@ func (m *Manager) end(forGood bool, runs ...*run) {
 	for _, a := range ending {
 		<-a.ended
 	}
-}
-
-// Status is how a workspace stands.
-type Status struct {
-	ID   string `json:"workspaceId"`
-	Name string `json:"displayName"`
-	Path string `json:"worktreePath"`
-	// State is Stopped, or else that of the app that is worst off.
-	State string `json:"state"`
-	Apps  []App  `json:"applications"`
-}
-
-// Status describes a workspace. One that was never started has no apps.
-func (m *Manager) Status(w Workspace) Status {
-	status := Status{ID: w.ID, Name: w.ID, Path: path.Join(m.options.Files.Path, w.Folder), State: Stopped, Apps: []App{}}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	r := m.runs[w.ID]
-	if r == nil {
-		return status
-	}
-	status.Name = cmp.Or(r.name, w.ID)
-	if !r.stopped {
-		status.State = Running
-	}
-	for _, a := range r.apps {
-		app := a.status()
-		switch {
-		case r.stopped:
-			app.Ports, app.URL = nil, ""
-		case app.State == Exited:
-			status.State = Exited
-		case app.State != Running && status.State == Running:
-			status.State = Starting
-		}
-		status.Apps = append(status.Apps, app)
-	}
-	return status
-}
-
-// Started describes the workspaces that are not stopped.
-func (m *Manager) Started() (started []Status) {
-	for _, r := range m.allRuns() {
-		if status := m.Status(r.Workspace); status.State != Stopped {
-			started = append(started, status)
-		}
-	}
-	return started
-}
-
-// Owner returns the app that a port is allocated to.
-func (s Status) Owner(port int) (App, bool) {
-	for _, app := range s.Apps {
-		if slices.ContainsFunc(app.Ports, func(p Port) bool { return p.Number == port }) {
-			return app, true
-		}
-	}
-	return App{}, false
-}
-
-// Output is the end of what an app has printed.
-type Output struct {
-	Name       string   `json:"applicationName"`
-	State      string   `json:"state"`
-	ExitCode   *int     `json:"exitCode,omitempty"`
-	TotalLines int      `json:"totalLineCount"`
-	Truncated  bool     `json:"truncated"`
-	Lines      []string `json:"lines"`
-}
-
-// Console returns up to limit last lines of each app, redacted. mask removes further secrets.
-func (m *Manager) Console(id string, limit int, mask func(string) string) []Output {
-	outputs := []Output{}
-	r := m.runOf(id)
-	if r == nil {
-		return outputs
-	}
-	for _, a := range r.apps {
-		status := a.status()
-		lines, total := a.console.tail(limit, func(text string) string {
-			for _, secret := range a.secrets {
-				text = strings.ReplaceAll(text, secret, redacted)
-			}
-			return mask(text)
-		})
-		outputs = append(outputs, Output{a.Name, status.State, status.ExitCode, total, len(lines) < total, lines})
-	}
-	return outputs
 }

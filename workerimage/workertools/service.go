@@ -174,7 +174,7 @@ func (s *Service) Tools(ctx context.Context) []*mcp.Tool {
 	return schemas
 }
 
-// Has reports whether Call is the place for a name.
+// Has reports whether name is a tool, or could be one of an entry that is not connected.
 func (s *Service) Has(name string) bool { return s.box.Has(name) }
 
 // Call runs a tool. progress may be nil.
