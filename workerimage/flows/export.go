@@ -2,10 +2,11 @@ package flows
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/caddy-computers/caddy-computers/workerimage/internal/jsonfile"
 )
 
 const preamble = `import { expect, test } from "@playwright/test";
@@ -26,13 +27,7 @@ var (
 )
 
 // literal is the only way that a flow's text gets into the code.
-func literal(text string) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // text always encodes, with U+2028 and U+2029 escaped
-	return strings.TrimSuffix(out.String(), "\n")
-}
+func literal(text string) string { return jsonfile.Encode(text) }
 
 // typed is the expression for a field's text, in which a secret is a variable of the environment.
 func typed(text string) string {

@@ -88,10 +88,7 @@ func (s *Store) load(folder string) (document, error) {
 
 func (s *Store) write(folder string, d document) error {
 	var content bytes.Buffer
-	encoder := json.NewEncoder(&content)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(d); err != nil {
+	if err := json.Indent(&content, []byte(jsonfile.Encode(d)+"\n"), "", "  "); err != nil {
 		return err
 	}
 	_, err := s.Files.Write(path.Join(folder, flowFile), &content, maxFileBytes)

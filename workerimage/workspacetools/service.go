@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -22,6 +21,7 @@ import (
 	"github.com/caddy-computers/caddy-computers/workerimage/browser"
 	"github.com/caddy-computers/caddy-computers/workerimage/browsertools"
 	"github.com/caddy-computers/caddy-computers/workerimage/flows"
+	"github.com/caddy-computers/caddy-computers/workerimage/internal/jsonfile"
 	"github.com/caddy-computers/caddy-computers/workerimage/relay"
 )
 
@@ -239,11 +239,7 @@ func (r *request) mask(text string) string { return r.options.Browser.Mask(r.pol
 
 // Result returns the answer for the model.
 func (r Reply) Result() *mcp.CallToolResult {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(r.body) // plain data always encodes
-	result := &mcp.CallToolResult{IsError: r.failed, Content: []mcp.Content{&mcp.TextContent{Text: strings.TrimSuffix(text.String(), "\n")}}}
+	result := &mcp.CallToolResult{IsError: r.failed, Content: []mcp.Content{&mcp.TextContent{Text: jsonfile.Encode(r.body)}}}
 	if r.image != nil {
 		result.Content = append(result.Content, r.image)
 	}

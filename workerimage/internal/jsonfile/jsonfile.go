@@ -1,4 +1,4 @@
-// Package jsonfile reads JSON files that people and models write by hand.
+// Package jsonfile reads the JSON that people and models write by hand, and writes it for their eyes.
 package jsonfile
 
 import (
@@ -32,6 +32,15 @@ func (n *Int) UnmarshalJSON(data []byte) error {
 	}
 	*n = Int(number)
 	return nil
+}
+
+// Encode returns plain data on one line, leaving <, > and & readable. U+2028 and U+2029 are escaped.
+func Encode(value any) string {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // plain data always encodes
+	return strings.TrimSuffix(out.String(), "\n")
 }
 
 // Read returns a regular file of at most limit bytes.
