@@ -77,6 +77,14 @@ func TestFlowsAreRecordedAndKept(t *testing.T) {
 	harness.Contains(t, text, `"role":"button","name":"Order"`, `{"kind":"Text","value":"Removed the second"}`, `{"kind":"Url","value":"/orders"}`, `{"kind":"Text","value":"Thank you"}`)
 	b.browser.Call("play_validation_flow", order)
 
+	b.open("/")
+	b.browser.Call("browser_click", harness.Args{"selector": "#ask", "acceptDialogs": true})
+	b.browser.Call("browser_click", onSelector("#rename"))
+	text, confirming := record(harness.Args{"name": "Only the first is accepted"}, "/", 2)
+	harness.Contains(t, text, "Answer true", "Named null")
+	b.browser.Call("play_validation_flow", confirming)
+	b.browser.Call("delete_validation_flow", confirming)
+
 	// Actions of /mcp count too.
 	b.Call("browser_navigate", harness.Args{"url": shop.URL})
 	b.Call("browser_click", harness.Args{"target": "#first"})

@@ -27,6 +27,11 @@ func TestWorkspaceBrowserActs(t *testing.T) {
 	harness.Contains(t, b.browser.Fail("browser_wait_for_selector", onSelector("p[")), "not a valid CSS selector")
 	harness.Contains(t, b.browser.Fail("browser_click", nil), "selector is required")
 	harness.Contains(t, b.browser.Call("browser_click", onSelector("body > button")), "Removed the first")
+	harness.Contains(t, b.browser.Call("browser_click", harness.Args{"selector": "#ask", "acceptDialogs": true}), "Answer true", "was accepted")
+	harness.Contains(t, b.browser.Call("browser_click", harness.Args{"selector": "#rename", "acceptDialogs": true}), "Named as before")
+	harness.Contains(t, b.browser.Call("browser_press", harness.Args{"key": "Enter", "promptText": "Oolong"}), "Named Oolong")
+	// An answer that no dialog took does not wait for the next action's.
+	b.browser.Call("browser_click", harness.Args{"selector": "#first", "acceptDialogs": true})
 	harness.Contains(t, b.browser.Call("browser_click", onSelector("#ask")), "Answer false")
 
 	b.browser.Call("browser_click", onSelector("#later"))

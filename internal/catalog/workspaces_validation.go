@@ -6,6 +6,14 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
+// withDialogs adds the answer to the dialogs that an action opens.
+func withDialogs(properties browserSchema) browserSchema {
+	return withProperties(properties, browserSchema{
+		"acceptDialogs": browserValue("boolean", "Answer OK to a confirm or prompt that this opens; by default it is dismissed"),
+		"promptText":    textValue("Answer OK to a prompt, with this text"),
+	})
+}
+
 func flowSchema() browserSchema {
 	type p = browserSchema
 	text := textValue("")
@@ -21,10 +29,10 @@ func flowSchema() browserSchema {
 	return browserObject(p{
 		"id": textValue("Of a flow to replace"), "application": textValue(applicationHelp), "name": text, "description": text,
 		"initialPath": textValue("Default /"), "initialExpectations": expectations,
-		"steps": browserList("1 to 200", browserObject(p{
+		"steps": browserList("1 to 200", browserObject(withDialogs(p{
 			"id": text, "description": text, "action": browserChoice("", "Navigate", "Click", "Fill", "Press"), "target": target,
 			"value": textValue("The path, text or key"), "expectations": expectations,
-		}, "description", "action", "expectations")),
+		}), "description", "action", "expectations")),
 	}, "name", "initialExpectations", "steps")
 }
 
@@ -48,10 +56,10 @@ var validationTools = sync.OnceValue(func() []*mcp.Tool {
 		tool("browser_navigate", "Open a page of a started workspace's app, and get its headings and controls. Each workspace has a browser of its own, which reaches only its allocated ports and hosts that the operator allows.",
 			p{"url": textValue("Such as http://localhost:20417/cart, or just /cart for the first web app")}, "url"),
 		readingOnly(tool("browser_inspect", "Read the page: title, URL, headings, the start of its text, and its controls with a selector for each.", nil)),
-		tool("browser_click", "Click an element, and read the page afterwards.", p{"selector": selector}, "selector"),
+		tool("browser_click", "Click an element, and read the page afterwards.", withDialogs(p{"selector": selector}), "selector"),
 		tool("browser_fill", "Replace a field's value, or choose an option of a list. {{secret:NAME}} types a secret that the operator has set up.",
-			p{"selector": selector, "text": textValue("")}, "selector", "text"),
-		tool("browser_press", "Press a key or chord on the focused element.", p{"key": textValue("Such as Enter, Tab, ArrowDown or Control+A")}, "key"),
+			withDialogs(p{"selector": selector, "text": textValue("")}), "selector", "text"),
+		tool("browser_press", "Press a key or chord on the focused element.", withDialogs(p{"key": textValue("Such as Enter, Tab, ArrowDown or Control+A")}), "key"),
 		readingOnly(tool("browser_wait_for_selector", "Wait until an element is in the page, visible or not.", p{"selector": textValue("CSS"), "timeoutMs": timeout}, "selector")),
 		readingOnly(tool("browser_wait_for_text", "Wait until the page shows a text. Letter case matters.", p{"text": textValue(""), "timeoutMs": timeout}, "text")),
 		readingOnly(tool("browser_wait_for_navigation", "Wait until the page has finished loading.", p{"timeoutMs": timeout})),

@@ -18,6 +18,7 @@ PAGES = {
 <button id=second onclick="result.textContent = 'Removed the second'">Remove</button><p id=result></p>
 <button id=later onclick="setTimeout(() => document.body.insertAdjacentHTML('beforeend', '<p id=late>Arrived late'), 400)">Later</button>
 <button id=ask onclick="result.textContent = 'Answer ' + confirm('Sure?')">Ask</button>
+<button id=rename onclick="alert('Careful'); result.textContent = 'Named ' + prompt('Name?', 'as before')">Rename</button>
 <a id=away href="http://localhost:8000/">Away</a> <a id=bounce href=/bounce>Bounce</a>""",
     # Like many frameworks' fields, this one copies what is typed into attributes. It also shows it.
     "/login": """<title>Login</title><body style="background:#00f"><p id=echo></p>

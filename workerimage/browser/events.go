@@ -198,6 +198,8 @@ func (t *Tab) dialogOpened(d Dialog) {
 	answer := DialogAnswer{Accept: d.Type == "beforeunload"}
 	if t.armed != nil {
 		answer, t.armed = *t.armed, nil
+	} else if t.standing != nil {
+		answer = *t.standing
 	}
 	t.answer(&d, answer)
 	outcome := "dismissed"

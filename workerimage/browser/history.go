@@ -19,6 +19,8 @@ type Step struct {
 	URL, Title string
 	// Appeared is a short text that the action brought into view, if any.
 	Appeared string
+	// AcceptsDialogs means that the action was told to accept its dialogs.
+	AcceptsDialogs bool
 }
 
 // History returns the latest steps, oldest first. What pages echo, as in URLs and titles, is not masked.
@@ -43,7 +45,10 @@ func (e *Element) describeSoon(ctx context.Context) func() Description {
 func (t *Tab) willRecord(step Step) {
 	var earlier *Step
 	step.Value = clip(step.Value, maxURL)
-	t.browser.locked(func() { earlier, t.action.step = t.action.step, &step })
+	t.browser.locked(func() {
+		step.AcceptsDialogs = t.standing != nil && t.standing.Accept
+		earlier, t.action.step = t.action.step, &step
+	})
 	// Filling may take a click on the same element, which is no step of its own.
 	if earlier != nil && (earlier.Action != "click" || step.Action != "fill") {
 		t.record(earlier)

@@ -54,7 +54,7 @@ type Tab struct {
 	closed, crashed, unannounced bool
 	closing                      bool
 	dialog                       *Dialog
-	armed                        *DialogAnswer
+	armed, standing              *DialogAnswer
 	dismissUnarmed               bool
 	chooser                      *chooser
 	uploads                      []string // staging folders
@@ -276,6 +276,11 @@ func (t *Tab) AnswerDialogsUnasked(next *DialogAnswer) {
 			t.armed = next
 		}
 	})
+}
+
+// AnswerDialogsWith replaces the dismissal of AnswerDialogsUnasked, until it is called with nil.
+func (t *Tab) AnswerDialogsWith(answer *DialogAnswer) {
+	t.browser.locked(func() { t.standing = answer })
 }
 
 type viewport struct {

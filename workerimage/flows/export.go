@@ -105,6 +105,11 @@ func Export(flow *Flow) (fileName, content string, err error) {
 	var out strings.Builder
 	fmt.Fprintf(&out, "%stest(%s, async ({ page }) => {\n", preamble, literal(flow.Name))
 	perform := func(indent string, step Step) {
+		if step.Accepted() {
+			fmt.Fprintf(&out, "%sconst accept = (dialog) => dialog.accept(%s || dialog.defaultValue());\n", indent, literal(step.PromptText))
+			fmt.Fprintf(&out, "%spage.on(\"dialog\", accept);\n", indent)
+			defer fmt.Fprintf(&out, "%spage.off(\"dialog\", accept);\n", indent)
+		}
 		fmt.Fprintf(&out, "%sawait %s;\n", indent, action(step))
 		for _, e := range step.Expectations {
 			fmt.Fprintf(&out, "%sawait %s;\n", indent, check(e))

@@ -63,7 +63,18 @@ type Step struct {
 	Target       Target        `json:"target,omitzero"`
 	Value        string        `json:"value,omitempty"`
 	Expectations []Expectation `json:"expectations"`
+	Dialogs
 }
+
+// Dialogs says how to answer those that an action opens. By default they are dismissed.
+type Dialogs struct {
+	AcceptDialogs bool `json:"acceptDialogs,omitempty"`
+	// PromptText, unless empty, accepts them too, and replaces a prompt's default.
+	PromptText string `json:"promptText,omitempty"`
+}
+
+// Accepted reports whether the dialogs are accepted.
+func (d Dialogs) Accepted() bool { return d.AcceptDialogs || d.PromptText != "" }
 
 // Target is an element of a page, or a point of a GUI app's display.
 type Target struct {
@@ -186,8 +197,8 @@ func (s *Step) normalize() (err error) {
 	if s.Description = strings.TrimSpace(s.Description); s.Description == "" {
 		return errors.New("description is missing")
 	}
-	if len(s.ID) > 200 || len(s.Description) > maxTextBytes || len(s.Value) > maxTextBytes {
-		return fmt.Errorf("id takes up to 200 bytes, and description and value %d", maxTextBytes)
+	if len(s.ID) > 200 || max(len(s.Description), len(s.Value), len(s.PromptText)) > maxTextBytes {
+		return fmt.Errorf("id takes up to 200 bytes, and description, value and promptText %d", maxTextBytes)
 	}
 	if err := s.Target.normalize(); err != nil {
 		return err
@@ -245,6 +256,8 @@ func (f *Flow) Suits(gui bool) error {
 		switch aimed := step.Action == Click || step.Action == Fill; {
 		case gui && step.Action == Navigate:
 			err = errors.New("a GUI app has no pages to navigate to")
+		case gui && step.Accepted():
+			err = errors.New("acceptDialogs and promptText are for pages; click a GUI app's dialog in a step of its own")
 		case gui && aimed && (step.Target.X == nil || step.Target.Y == nil):
 			err = errors.New("on a GUI app, target needs x and y")
 		case !gui && aimed && len(step.Target.Locators()) == 0:

@@ -118,6 +118,7 @@ func TestBadFlowsNameTheirFault(t *testing.T) {
 		{`{"kind": "Url", "value": "/done"}`, ``, "expectations must list"},
 		{`"Url"`, `"Visible"`, "needs a target"},
 		{`"Url"`, `"Running"`, "GUI apps only"},
+		{`"Click"`, `"Click", "promptText": "` + strings.Repeat("x", maxTextBytes+1) + `"`, "promptText"},
 		{`"Shop"`, `""`, "needs a value"},
 	} {
 		if _, err := store.Save(".", must(Parse([]byte(strings.Replace(sample, c.old, c.new, 1)))), false); err == nil || !strings.Contains(err.Error(), c.fault) {
@@ -139,7 +140,7 @@ func TestExportedTextStaysText(t *testing.T) {
 			{Description: text, Action: Click, Target: all},
 			{Description: "label", Action: Fill, Target: Target{Label: text, TestID: text}, Value: text + "{{secret:PIN}}"},
 			{Description: "test id", Action: Press, Target: Target{TestID: text, Text: text}, Value: text},
-			{Description: "text", Action: Click, Target: Target{Text: text, Selector: text}},
+			{Description: "text", Action: Click, Target: Target{Text: text, Selector: text}, Dialogs: Dialogs{PromptText: text}},
 			{Description: "list", Action: Fill, Target: Target{Role: "combobox", Name: text}, Value: text},
 		}}
 		name, content, err := Export(flow)
@@ -159,7 +160,7 @@ func TestExportedTextStaysText(t *testing.T) {
 			{"step", text}, {"getByRole", "button", text}, {"click"},
 			{"step", "label"}, {"getByLabel", text}, {"fill", text + "1234"},
 			{"step", "test id"}, {"getByTestId", text}, {"press", text},
-			{"step", "text"}, {"getByText", text}, {"click"},
+			{"step", "text"}, {"on", "dialog"}, {"accept", text}, {"getByText", text}, {"click"}, {"off", "dialog"},
 			{"step", "list"}, {"getByRole", "combobox", text}, {"evaluate"}, {"getByRole", "combobox", text}, {"selectOption", text},
 		}
 		if !reflect.DeepEqual(calls, want) {

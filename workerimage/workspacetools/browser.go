@@ -77,6 +77,14 @@ func (r *request) open(ctx context.Context, b *browser.Browser, address string) 
 // act gives the tab some input and waits for the effects. A popup that it opens, or closes, changes the tab.
 func (r *request) act(ctx context.Context, input func() error) error {
 	r.tab.AnswerDialogsUnasked(nil)
+	if r.Accepted() {
+		answer := &browser.DialogAnswer{Accept: true}
+		if text := r.PromptText; text != "" {
+			answer.PromptText = &text
+		}
+		r.tab.AnswerDialogsWith(answer)
+		defer r.tab.AnswerDialogsWith(nil)
+	}
 	err := input()
 	if err == nil {
 		_, err = r.tab.Settle(ctx)

@@ -85,6 +85,7 @@ func stepOf(app apps.App, action browser.Step) flows.Step {
 	step := flows.Step{Value: action.Value, Expectations: expectationsAfter(app, action), Target: flows.Target{
 		Role: found.Role, Name: whole(found.Name), Label: whole(found.Label), TestID: found.TestID, Text: whole(found.Text), Selector: found.Selector,
 	}}
+	step.AcceptDialogs = action.AcceptsDialogs
 	// Playwright gives a password field no role.
 	if step.Target.Name == "" || found.Role == "generic" || found.Concealed {
 		step.Target.Role, step.Target.Name = "", ""

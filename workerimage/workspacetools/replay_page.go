@@ -77,6 +77,7 @@ func (s pageStage) pageWords(ctx context.Context) string {
 }
 
 func (s pageStage) perform(ctx context.Context, step flows.Step) (err error) {
+	s.Dialogs = step.Dialogs
 	if step.Action == flows.Navigate {
 		return s.open(ctx, s.browser, s.baseURL+step.Value)
 	}

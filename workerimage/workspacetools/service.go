@@ -68,6 +68,7 @@ type arguments struct {
 	Application, FlowID, Name, Description string
 	Generation, X, Y, Button               int
 	flow                                   json.RawMessage
+	flows.Dialogs
 
 	RepositoryPath, Branch, Commit, Kind, Source, Outcome, From, To string
 	EventID, ArtifactID                                             string

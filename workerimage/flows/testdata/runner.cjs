@@ -4,6 +4,7 @@ const recorder = name => new Proxy(() => {}, {
   get: (_, key) => (key === "then" ? undefined : recorder(key)),
   apply(_, __, args) {
     calls.push([name, ...args.map(arg => (typeof arg === "function" ? undefined : arg.name || arg)).filter(arg => typeof arg === "string")]);
+    if (name === "on") args[1](recorder(""));
     return recorder("");
   },
 });

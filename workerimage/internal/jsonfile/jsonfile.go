@@ -151,7 +151,8 @@ func explain(content []byte, err error) error {
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		wanted, known := map[reflect.Kind]string{
-			reflect.String: "text in double quotes", reflect.Int: "a whole number", reflect.Slice: "a list", reflect.Struct: "an object", reflect.Map: "an object",
+			reflect.String: "text in double quotes", reflect.Int: "a whole number", reflect.Bool: "true or false",
+			reflect.Slice: "a list", reflect.Struct: "an object", reflect.Map: "an object",
 		}[mismatch.Type.Kind()]
 		if known && mismatch.Offset == 0 {
 			return fmt.Errorf("%.200s must be %s, not %.40s", mismatch.Field, wanted, mismatch.Value)
