@@ -107,3 +107,21 @@ func TestAuditTrail(t *testing.T) {
 	b = builderOn(t, b.gateway, harness.User)
 	b.record.Fail("audit_load_artifact", harness.Args{"artifactId": activities[10].Artifact})
 }
+
+func TestEventsSayWhetherTheFilesDifferFromTheCommit(t *testing.T) {
+	testenv.Program(t, "git")
+	b := newBuilder(t, harness.Config{})
+	b.Write("agent-up.json", shopManifest)
+	b.Shell("git init -q && git add . && git -c user.name=test -c user.email=test@example.org commit -qm first && echo 'echo Hello' >~/.profile")
+	for _, c := range []struct{ change, want string }{{"true", `"dirty":false`}, {"touch new", `"dirty":true`}} {
+		b.Shell(c.change)
+		var event string
+		testenv.Eventually(t, "git answers in time", func() bool {
+			b.apps.Call("get_workspace_status", nil)
+			event = b.record.Call("audit_query", harness.Args{"kind": "workspace", "limit": 1, "compact": false})
+			return strings.Contains(event, "dirty")
+		})
+		harness.Contains(t, event, c.want)
+	}
+	harness.Lacks(t, b.record.Call("audit_query", nil), "dirty")
+}

@@ -107,6 +107,7 @@ func newAgent(alive context.Context, s settings, peers *gateways, quit func()) (
 		Apps:    a.apps,
 		Trail:   a.trail,
 		Browser: a.browser,
+		Shell:   a.toolbox.Output,
 		Dial:    a.network.dial,
 		Policy:  a.policy,
 		Turn:    a.desk.Act,

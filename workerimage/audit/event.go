@@ -42,11 +42,13 @@ type Place struct {
 	WorktreePath   string `json:"worktreePath,omitempty"`
 	Branch         string `json:"branch,omitempty"`
 	Commit         string `json:"commit,omitempty"`
+	// Dirty says whether the files differ from Commit. Nil means that it is not known.
+	Dirty *bool `json:"dirty,omitempty"`
 }
 
-// Compact returns the event without its details and paths.
+// Compact returns the event without its details, paths and Dirty.
 func (e Event) Compact() Event {
-	e.Details, e.RepositoryPath, e.WorktreePath = nil, "", ""
+	e.Details, e.RepositoryPath, e.WorktreePath, e.Dirty = nil, "", "", nil
 	return e
 }
 

@@ -182,6 +182,20 @@ func (s *Service) Call(ctx context.Context, name string, args json.RawMessage, p
 	return s.box.Call(ctx, name, args, progress)
 }
 
+// Output runs a line in the shell, under its policy, and returns what it prints if it succeeds.
+func (s *Service) Output(ctx context.Context, dir, line string) string {
+	args, _ := json.Marshal(map[string]string{"command": line, "cwd": dir}) // plain data always encodes
+	var outcome struct {
+		ExitCode int
+		Stdout   string
+	}
+	text, _ := s.Call(ctx, catalog.ShellNamespace+"__run_command", args, nil).Content[0].(*mcp.TextContent)
+	if text == nil || json.Unmarshal([]byte(text.Text), &outcome) != nil || outcome.ExitCode != 0 {
+		return ""
+	}
+	return outcome.Stdout
+}
+
 // Health pings the entries.
 func (s *Service) Health(ctx context.Context) toolbox.Health { return s.box.Health(ctx) }
 

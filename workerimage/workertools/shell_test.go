@@ -193,3 +193,15 @@ func BenchmarkCommand(b *testing.B) {
 	}
 	b.ReportMetric(float64(confined)/float64(direct), "confined/direct")
 }
+
+func TestOutputObeysTheShellsPolicy(t *testing.T) {
+	w := newWorker(t, &contract.Policy{Shell: &contract.ShellPolicy{Block: []string{"forbidden"}}})
+	for line, want := range map[string]string{"pwd": w.home + "\n", "echo forbidden": "", "echo failed; false": ""} {
+		if got := w.Output(t.Context(), w.home, line); got != want {
+			t.Errorf("%s gave %q", line, got)
+		}
+	}
+	if w.Apply(t.Context(), &contract.Policy{}); w.Output(t.Context(), w.home, "pwd") != "" {
+		t.Error("a line ran without a shell")
+	}
+}

@@ -1,9 +1,11 @@
 package workspacetools
 
 import (
+	"context"
 	"path"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/caddy-computers/caddy-computers/workerimage/apps"
 	"github.com/caddy-computers/caddy-computers/workerimage/audit"
@@ -12,10 +14,34 @@ import (
 
 var (
 	commitHash = regexp.MustCompile(`^[0-9a-f]{40,64}$`)
-	branchRef  = regexp.MustCompile(`^ref: refs/heads/([^\s\pC]{1,200})$`)
+	branchRef  = regexp.MustCompile(`^ref: refs/heads/([^.\s\pC][^\s\pC]{0,199})$`) // with reftable, HEAD always names ".invalid"
 )
 
-// placeOf reads the repository's files, since running git would obey its configuration.
+// statusLimit bounds what a large repository adds to a call.
+const statusLimit = 500 * time.Millisecond
+
+// askDirty starts git status, whose answer is nil if it fails or is late. A repository's
+// configuration can make git run programs, so it is a command of the agent's shell like any other.
+func (s *Service) askDirty(ctx context.Context, place audit.Place) <-chan *bool {
+	answer := make(chan *bool, 1)
+	if place.Commit == "" || s.options.Shell == nil {
+		close(answer)
+		return answer
+	}
+	go func() {
+		defer close(answer)
+		ctx, cancel := context.WithTimeout(ctx, statusLimit)
+		defer cancel()
+		stdout := s.options.Shell(ctx, place.WorktreePath, "git --no-optional-locks -c core.fsmonitor=false status --porcelain --branch")
+		// The branch's line comes first, after whatever a login profile prints.
+		if _, status, ran := strings.Cut("\n"+stdout, "\n## "); ran {
+			answer <- new(strings.Count(status, "\n") > 1)
+		}
+	}()
+	return answer
+}
+
+// placeOf reads the repository's files, which needs neither git nor a shell.
 func (s *Service) placeOf(w apps.Workspace) audit.Place {
 	root := s.options.Files.Path
 	place := audit.Place{WorkspaceID: w.ID, WorkdirID: w.ID, WorktreePath: path.Join(root, w.Folder)}

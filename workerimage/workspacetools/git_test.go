@@ -43,6 +43,12 @@ func TestPlaceAgreesWithGit(t *testing.T) {
 			t.Errorf("%s: %+v", folder, place)
 		}
 	}
+	if err := root.WriteFile("repo/.git/HEAD", []byte("ref: refs/heads/.invalid\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if place := s.placeOf(apps.Workspace{Folder: "repo"}); place.Branch != "" {
+		t.Errorf("a reftable's placeholder passed for a branch: %+v", place)
+	}
 	if place := s.placeOf(apps.Workspace{Folder: "."}); place.Commit != "" || place.RepositoryPath != dir {
 		t.Errorf("%+v", place)
 	}

@@ -37,6 +37,8 @@ type Options struct {
 	Apps    *apps.Manager
 	Trail   *audit.Trail
 	Browser *browsertools.Service
+	// Shell, if set, runs a line as the agent's shell would, and returns its output if it succeeds.
+	Shell func(ctx context.Context, dir, line string) (stdout string)
 	// Dial applies the agent's egress rules.
 	Dial relay.DialFunc
 	// Policy returns the policy of the moment.
@@ -192,6 +194,8 @@ func (r *request) run(ctx context.Context, call contract.ToolCall) (body any, er
 	if err = r.decode(offered[index], call.Arguments); err == nil && !tool.global {
 		if r.workspace, err = r.options.Apps.Find(cmp.Or(r.WorkspaceID, r.ID), r.WorktreePath); err == nil {
 			r.reply.Place = r.placeOf(r.workspace)
+			dirty := r.askDirty(ctx, r.reply.Place)
+			defer func() { r.reply.Place.Dirty = <-dirty }()
 		}
 	}
 	run := func() {
