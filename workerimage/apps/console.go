@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/caddy-computers/caddy-computers/internal/shorten"
 )
 
 const (
@@ -75,10 +77,7 @@ func (c *console) tail(limit int, mask func(string) string) (lines []string, tot
 	for i, line := range lines {
 		line = strings.TrimRight(line, "\r")
 		line = redact(line[strings.LastIndexByte(line, '\r')+1:]) // as a progress bar would end up
-		if len(line) > maxLineBytes {
-			line = line[:maxLineBytes] + "… [cut]"
-		}
-		lines[i] = strings.ToValidUTF8(line, "\uFFFD")
+		lines[i] = strings.ToValidUTF8(shorten.Marked(line, maxLineBytes, "… [cut]"), "\uFFFD")
 	}
 	return lines, total
 }

@@ -5,6 +5,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/caddy-computers/caddy-computers/internal/shorten"
 )
 
 // The sources and outcomes of an Event.
@@ -73,11 +75,7 @@ func (f Filter) matches(e *Event) bool {
 // oneLine bounds text to limit bytes, without control or direction characters.
 func oneLine(text string, limit int) string {
 	if len(text) > limit {
-		end := limit - len("…")
-		for end > 0 && !utf8.RuneStart(text[end]) {
-			end--
-		}
-		text = text[:end] + "…"
+		text = shorten.To(text, limit-len("…"))
 	}
 	return strings.Map(func(r rune) rune {
 		if r == utf8.RuneError || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/caddy-computers/caddy-computers/internal/shorten"
 	"github.com/caddy-computers/caddy-computers/workerimage/apps"
 	"github.com/caddy-computers/caddy-computers/workerimage/browser"
 	"github.com/caddy-computers/caddy-computers/workerimage/browsertools"
@@ -158,7 +159,7 @@ func (r *request) readPage(ctx context.Context, message string) (any, error) {
 	}
 	text, _ := r.tab.Text(ctx, shownTextSize) // the page may have moved on since
 	info := r.tab.Info()
-	state := pageState{info.Title, shorten(r.mask(info.URL), 2000), brief.Headings, brief.Controls, text, r.tab.Browser().TakeNotes()}
+	state := pageState{info.Title, shorten.To(r.mask(info.URL), 2000), brief.Headings, brief.Controls, text, r.tab.Browser().TakeNotes()}
 	texts := []*string{&state.Title, &state.Text}
 	for i := range state.Headings {
 		texts = append(texts, &state.Headings[i].Text)
@@ -172,17 +173,10 @@ func (r *request) readPage(ctx context.Context, message string) (any, error) {
 	}
 	for _, text := range texts {
 		if *text != "" {
-			*text = shorten(r.mask(*text), 4*shownTextSize)
+			*text = shorten.To(r.mask(*text), 4*shownTextSize)
 		}
 	}
 	return outcome{Succeeded: true, Message: message, Data: state}, nil
-}
-
-func shorten(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
 }
 
 func (r *request) navigate(ctx context.Context) (answer any, err error) {

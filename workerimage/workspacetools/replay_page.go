@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/caddy-computers/caddy-computers/internal/shorten"
 	"github.com/caddy-computers/caddy-computers/workerimage/apps"
 	"github.com/caddy-computers/caddy-computers/workerimage/browser"
 	"github.com/caddy-computers/caddy-computers/workerimage/browsertools"
@@ -73,7 +74,7 @@ func (s pageStage) find(ctx context.Context, target flows.Target) (element *brow
 
 func (s pageStage) pageWords(ctx context.Context) string {
 	text, _ := s.tab.Text(ctx, 300) // a page that cannot be read shows nothing
-	return fmt.Sprintf("a page at %s that shows %q", shorten(s.mask(s.tab.Info().URL), 300), shorten(s.mask(text), 1000))
+	return fmt.Sprintf("a page at %s that shows %q", shorten.To(s.mask(s.tab.Info().URL), 300), shorten.To(s.mask(text), 1000))
 }
 
 func (s pageStage) perform(ctx context.Context, step flows.Step) (err error) {
@@ -135,7 +136,7 @@ func (s pageStage) check(ctx context.Context, e flows.Expectation) error {
 		switch e.Kind {
 		case flows.URL:
 			actual := s.mask(s.tab.Info().URL)
-			holds, failure = sameURL(e.Value, actual), mismatch{"the URL " + e.Value, shorten(actual, 1000)}
+			holds, failure = sameURL(e.Value, actual), mismatch{"the URL " + e.Value, shorten.To(actual, 1000)}
 		case flows.Title:
 			_, lookErr = s.tab.Text(ctx, 0) // reading the page brings its title up to date
 			actual := s.mask(s.tab.Info().Title)

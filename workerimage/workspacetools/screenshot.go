@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/image/draw"
 
+	"github.com/caddy-computers/caddy-computers/internal/shorten"
 	"github.com/caddy-computers/caddy-computers/workerimage/browser"
 	"github.com/caddy-computers/caddy-computers/workerimage/display"
 )
@@ -106,7 +107,7 @@ func (r *request) screenshot(ctx context.Context) (any, error) {
 	}
 	err := r.onTab(ctx, func() (err error) {
 		answer.picture, err = r.capturePage(ctx)
-		answer.URL = shorten(r.mask(r.tab.Info().URL), 2000)
+		answer.URL = shorten.To(r.mask(r.tab.Info().URL), 2000)
 		return err
 	})
 	return answer, err
