@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -105,6 +106,35 @@ func FuzzReplaceText(f *testing.F) {
 		unix := strings.NewReplacer("\r", "").Replace
 		if all := text + old + replacement; err == nil && !strings.Contains(all, byteOrderMark) && !strings.Contains(old, "\r") && unix(text) == strings.ReplaceAll(text, "\r\n", "\n") {
 			same(t, unix(edited), strings.ReplaceAll(unix(text), old, unix(replacement)))
+		}
+	})
+}
+
+func FuzzReadLines(f *testing.F) {
+	f.Add("one\r\n\ntwo", uint8(1), uint8(1))
+	f.Fuzz(func(t *testing.T, content string, skip, limit uint8) {
+		lines := slices.Collect(strings.Lines(content))
+		if int(skip) >= len(lines) || len(content) > maxReplyBytes {
+			return
+		}
+		lines = lines[skip:]
+		if limit > 0 && int(limit) < len(lines) {
+			lines = append(lines[:limit], fmt.Sprintf("[more follows; continue with offset %d]", int(skip)+int(limit)+1))
+		}
+		text, err := readLines(t.Context(), strings.NewReader(content), int(skip)+1, int(limit))
+		must(t, err)
+		same(t, text, strings.ToValidUTF8(strings.Join(lines, ""), "\uFFFD"))
+	})
+}
+
+func FuzzGlob(f *testing.F) {
+	f.Add("./src/**/[!a-c]?*.{js,ts}")
+	f.Add("plain.txt")
+	f.Fuzz(func(t *testing.T, glob string) {
+		compiled, err := compileGlob(glob)
+		if glob != "" && strings.Trim(glob, "abcdefghijklmnopqrstuvwxyz.+^$|") == "" {
+			must(t, err)
+			same(t, compiled.MatchString(glob) && !compiled.MatchString(glob+"x"), true)
 		}
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"math/rand"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -55,6 +56,12 @@ func TestRefusedLineRunsNoPart(t *testing.T) {
 	same(t, exists(dir+"/first"), false)
 	succeeds(t, box, "shell__run_command", object{"command": "touch first"})
 	same(t, exists(dir+"/first"), true)
+}
+
+func TestAJudgedLineRunsInBashWhateverTheUsersShell(t *testing.T) {
+	cmd, err := Shell{Block: patterns("sudo")}.Command("true", "", []string{"SHELL=/bin/sh"})
+	must(t, err)
+	same(t, filepath.Base(cmd.Path), "bash")
 }
 
 func TestDeepNestingIsRefused(t *testing.T) {

@@ -2,9 +2,11 @@ package toolbox
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -137,6 +139,20 @@ func TestSecretsStayOutOfErrors(t *testing.T) {
 	}
 }
 
+func TestSecretsStayOutOfAnErrorsStructuredContent(t *testing.T) {
+	result := &mcp.CallToolResult{StructuredContent: object{"detail": `bad key a"b"c`}}
+	newRedactor([]string{`a"b"c`}).scrub(result)
+	same(t, result.StructuredContent, nil)
+}
+
+func TestHeadersDoNotFollowARedirectToPlainHTTP(t *testing.T) {
+	plain := site(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the request went out unencrypted") }))
+	request, err := http.NewRequest(http.MethodPost, plain.URL, nil)
+	must(t, err)
+	_, err = (&serverTransport{origin: &url.URL{Scheme: "https", Host: request.URL.Host}, link: t.Context()}).RoundTrip(request)
+	same(t, strings.Contains(fmt.Sprint(err), "another origin"), true)
+}
+
 func TestHeadersDoNotFollowARedirectElsewhere(t *testing.T) {
 	elsewhere := site(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the other origin was asked") }))
 	box := started(t, nil)
@@ -214,4 +230,15 @@ func TestHTTPServerThatFloodsOrHangs(t *testing.T) {
 			t.Errorf("got %s, want %q", status, want)
 		}
 	}
+}
+
+func FuzzCopyMessages(f *testing.F) {
+	f.Add("banner\r\n\uFEFF{\"jsonrpc\":\"2.0\"}\r\n{\"log\":1}\n{\"jsonrpc\":")
+	f.Fuzz(func(t *testing.T, output string) {
+		var passed strings.Builder
+		_ = copyMessages(&passed, strings.NewReader(output), new(messageBudget))
+		for line := range strings.Lines(passed.String()) {
+			same(t, line[0] == '{' && json.Valid([]byte(line)), true)
+		}
+	})
 }

@@ -2,7 +2,10 @@ package apps
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -79,5 +82,47 @@ func TestTheConsoleHidesTheValuesOfSecretVariables(t *testing.T) {
 	j.startUntil("ready")
 	if got := j.lines(3); !slices.Equal(got, []string{"[redacted]", "[redacted] welcome", "ready"}) {
 		t.Errorf("the console ends in %q", got)
+	}
+}
+
+func TestAnAppIsConfinedLikeTheShell(t *testing.T) {
+	if confine.Level() == 0 {
+		testenv.Missing(t, "the kernel has no Landlock")
+	}
+	private := t.TempDir()
+	j := declareJob(t, "ls "+private+"; echo ready", nil)
+	j.options.Sandbox.Hidden = []string{private}
+	j.startUntil("ready")
+	if got := j.lines(2); !strings.Contains(got[0], "Permission denied") {
+		t.Errorf("the console ends in %q", got)
+	}
+}
+
+func TestAnAppCannotGetAroundTheShellsPolicy(t *testing.T) {
+	m, onlyTrue := declareJob(t, "true", nil), &contract.ShellPolicy{Allow: []string{"^true$"}}
+	for refusal, d := range map[string]declaration{
+		"matches none":                {Command: "true; false"},
+		"cannot judge an environment": {Command: "true", Environment: map[string]scalar{"BASH_ENV": "script"}},
+		"outside the workspace":       {Command: "true", Path: ".."},
+	} {
+		if _, err := m.prepare(".", d, onlyTrue); err == nil || !strings.Contains(err.Error(), refusal) {
+			t.Errorf("%+v: %v", d, err)
+		}
+	}
+	if m.SetShell(nil); !errors.Is(m.Start(t.Context(), workspaceAt(".")), errNoShell) {
+		t.Error("an app started without a shell")
+	}
+}
+
+func TestStartedWorkspacesAreBounded(t *testing.T) {
+	m := declareJob(t, "true", nil)
+	for i := range maxStarted + 1 {
+		alias := fmt.Sprint("alias", i)
+		if err := os.Symlink(".", filepath.Join(m.options.Files.Path, alias)); err != nil {
+			t.Fatal(err)
+		}
+		if err := m.Start(t.Context(), workspaceAt(alias)); (err != nil) != (i == maxStarted) {
+			t.Errorf("workspace %d: %v", i+1, err)
+		}
 	}
 }

@@ -143,6 +143,19 @@ func TestAnotherFormatIsLeftUnread(t *testing.T) {
 	}
 }
 
+func TestAForgedEventLeadsToNoOtherFile(t *testing.T) {
+	dir := t.TempDir()
+	trail := must(Open(dir))
+	const forged = "x/../../private"
+	line := `{"eventId":"` + must(trail.Record(Event{}, nil)).ID + `","artifactIds":["` + forged + `"]}`
+	eachFile(t, dir, func(path string, _ fs.FileInfo) error {
+		return errors.Join(os.WriteFile(path, []byte(line), 0o600), os.WriteFile(filepath.Join(dir, "private"), nil, 0o600))
+	})
+	if _, _, err := trail.Artifact(forged); !errors.Is(err, ErrNotFound) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func FuzzSegment(f *testing.F) {
 	f.Add([]byte(`{"eventId":"00000000000000010000000000000000","artifactIds":["../x"]}` + "\n{\"event"))
 	f.Fuzz(func(t *testing.T, content []byte) {

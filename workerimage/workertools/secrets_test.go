@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -74,6 +75,17 @@ func TestServerWithSecretsIsRefusedTheShellsPlaces(t *testing.T) {
 		if text, _ := w.call(namespace+"__sh", nil); !strings.Contains(text, "where the shell can write") || strings.Contains(text, token) {
 			t.Errorf("configuring %+v gave %s", server, text)
 		}
+	}
+}
+
+func TestServerWithSecretsGetsNeitherTheShellsPathNorPrivateFolders(t *testing.T) {
+	options := Options{HomePath: "/home/shell", Env: []string{"PATH=/home/shell/bin:bin:/usr/bin"}, Private: []string{"/private"}, RuntimeDir: t.TempDir()}
+	launcher := &serverLauncher{options: options, server: contract.MCPServer{Command: "cat", Env: map[string]string{"TOKEN": token}}}
+	if path := lookUp(launcher.Environ(), "PATH"); path != "/usr/bin" {
+		t.Errorf("its PATH is %s", path)
+	}
+	if sandbox, err := launcher.isolate(new(exec.Cmd)); err != nil || !slices.Contains(sandbox.Hidden, "/private") {
+		t.Errorf("%+v, %v", sandbox, err)
 	}
 }
 

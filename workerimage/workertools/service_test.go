@@ -210,3 +210,20 @@ func TestHTTPEntriesConnectOnlyThroughDial(t *testing.T) {
 		t.Errorf("got %s", text)
 	}
 }
+
+func TestAShellWhosePatternsAreNotValidReplacesTheOldOneWithNone(t *testing.T) {
+	w := newWorker(t, withShell())
+	w.Apply(t.Context(), &contract.Policy{Shell: &contract.ShellPolicy{Block: []string{"("}}})
+	if text, failed := w.call("shell__run_command", map[string]any{"command": "true"}); !failed {
+		t.Errorf("the old shell answered %s", text)
+	}
+}
+
+func TestAddedServersAreBounded(t *testing.T) {
+	w := newWorker(t, withShell())
+	for i := range maxAdded + 1 {
+		if err := w.Add(t.Context(), fmt.Sprint("x", i), contract.MCPServer{Command: "true", Deferred: true}); (err != nil) != (i == maxAdded) {
+			t.Errorf("server %d: %v", i+1, err)
+		}
+	}
+}

@@ -53,3 +53,13 @@ func TestPlaceAgreesWithGit(t *testing.T) {
 		t.Errorf("%+v", place)
 	}
 }
+
+func FuzzPlace(f *testing.F) {
+	f.Add("gitdir: ../repo", "ref: refs/heads/a", "# pack-refs\n"+strings.Repeat("1", 40)+" refs/heads/a\n")
+	f.Fuzz(func(t *testing.T, link, head, packed string) {
+		s := New(Options{Files: folderWith(t, map[string]string{"app/.git": link, "repo/HEAD": head, "repo/packed-refs": packed})})
+		if place := s.placeOf(apps.Workspace{Folder: "app"}); strings.Trim(place.Commit, "0123456789abcdef") != "" || strings.ContainsAny(place.Branch, " \r\n") {
+			t.Errorf("%+v", place)
+		}
+	})
+}
