@@ -137,7 +137,9 @@ func (f *Fleet) launch(ctx context.Context, config *Config, spec backends.Spec) 
 		// already have started its successor, so that is left alone at first.
 		foreign := connection.Revision != spec.Revision
 		_, refused := errors.AsType[*backends.StartError](err)
-		hopeless := try == greetTries || errors.Is(err, context.DeadlineExceeded) || (refused && !foreign)
+		// An engine goes on calling a container running for a moment after it has died.
+		mayBeDying := try == 1 && connection.Transport == backends.Attach
+		hopeless := try == greetTries || errors.Is(err, context.DeadlineExceeded) || (refused && !foreign && !mayBeDying)
 		if foreign || hopeless || connection.Transport == backends.Inherited {
 			if stopErr := config.Backend.Stop(context.WithoutCancel(ctx), spec.Name); stopErr != nil || hopeless {
 				return nil, errors.Join(err, stopErr)

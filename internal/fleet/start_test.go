@@ -1,0 +1,59 @@
+package fleet
+
+import (
+	"context"
+	"crypto/ed25519"
+	"errors"
+	"io"
+	"net"
+	"testing"
+	"testing/iotest"
+
+	"go.uber.org/zap"
+
+	"github.com/caddy-computers/caddy-computers/authz"
+	"github.com/caddy-computers/caddy-computers/backends"
+	"github.com/caddy-computers/caddy-computers/internal/link"
+)
+
+var errEnded = &backends.StartError{Summary: "the worker ended before it answered"}
+
+// dyingBackend yields some workers that end before they answer, and then a sound one.
+type dyingBackend struct {
+	backends.Backend
+	dying int
+	key   ed25519.PublicKey
+}
+
+func (*dyingBackend) Revision(context.Context) (string, error) { return "1", nil }
+func (*dyingBackend) Stop(context.Context, string) error       { return nil }
+
+func (b *dyingBackend) Start(_ context.Context, spec backends.Spec) (*backends.Worker, error) {
+	worker := &backends.Worker{Transport: backends.Attach, Revision: spec.Revision}
+	if b.dying--; b.dying >= 0 {
+		worker.Stream = struct {
+			io.ReadCloser
+			io.Writer
+		}{io.NopCloser(iotest.ErrReader(errEnded)), io.Discard}
+		return worker, nil
+	}
+	ours, theirs := net.Pipe()
+	go func() { _, _ = link.Accept(theirs, b.key, spec.Name, false, link.Welcome{}) }()
+	worker.Stream = ours
+	return worker, nil
+}
+
+func TestADyingWorkerIsNotTakenForAFailedStart(t *testing.T) {
+	keys, err := authz.NewKeys("secret", "test")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for dying, want := range map[int]error{1: nil, 2: errEnded} {
+		f := New("test", Hooks{Offer: func(*link.Mux, backends.Identity) {}})
+		config := &Config{Backend: &dyingBackend{dying: dying, key: keys.WorkerKey().Public().(ed25519.PublicKey)}, Keys: keys, Log: zap.NewNop()}
+		if _, err := f.launch(t.Context(), config, backends.Spec{Identity: f.Identify("test:one", "agent")}); !errors.Is(err, want) {
+			t.Errorf("after %d workers that ended: %v", dying, err)
+		}
+		f.Close()
+	}
+}
