@@ -64,11 +64,13 @@ func inspect(ctx context.Context, engine *client.Client, name string) (*containe
 }
 
 // Connect implements [backends.Backend].
-func (b *Backend) Connect(ctx context.Context, name string) (*backends.Worker, error) {
+func (b *Backend) Connect(ctx context.Context, name string) (_ *backends.Worker, err error) {
 	engine, err := b.engine()
 	if err != nil {
 		return nil, err
 	}
+	ctx, done := watchEngine(ctx, engine)
+	defer done(&err)
 	found, err := inspect(ctx, engine, name)
 	if err != nil && !errors.Is(err, errForeign) {
 		return nil, err
@@ -91,11 +93,14 @@ func hasEnded(ctx context.Context, engine *client.Client, id string) bool {
 // Stop implements [backends.Backend]. The exited container stays until the
 // next start: it dates the last use, keeps the log, and shields the volume
 // from `docker volume prune`.
-func (b *Backend) Stop(ctx context.Context, name string) error {
+func (b *Backend) Stop(ctx context.Context, name string) (err error) {
 	engine, err := b.engine()
-	if err == nil {
-		_, err = stop(ctx, engine, name)
+	if err != nil {
+		return err
 	}
+	ctx, done := watchEngine(ctx, engine)
+	defer done(&err)
+	_, err = stop(ctx, engine, name)
 	return err
 }
 
@@ -116,11 +121,13 @@ func stop(ctx context.Context, engine *client.Client, name string) (string, erro
 }
 
 // Delete implements [backends.Backend].
-func (b *Backend) Delete(ctx context.Context, name string) error {
+func (b *Backend) Delete(ctx context.Context, name string) (err error) {
 	engine, err := b.engine()
 	if err != nil {
 		return err
 	}
+	ctx, done := watchEngine(ctx, engine)
+	defer done(&err)
 	id, err := stop(ctx, engine, name)
 	if err != nil {
 		return err
@@ -140,11 +147,13 @@ func (b *Backend) Delete(ctx context.Context, name string) error {
 }
 
 // List implements [backends.Backend].
-func (b *Backend) List(ctx context.Context, instance string) ([]backends.Computer, error) {
+func (b *Backend) List(ctx context.Context, instance string) (_ []backends.Computer, err error) {
 	engine, err := b.engine()
 	if err != nil {
 		return nil, err
 	}
+	ctx, done := watchEngine(ctx, engine)
+	defer done(&err)
 	stored, err := b.storage.list(ctx, engine, instance)
 	if err != nil {
 		return nil, fmt.Errorf("listing storage: %w", err)

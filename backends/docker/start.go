@@ -47,7 +47,7 @@ func retry(ctx context.Context, attempt func() error) error {
 
 // Start implements [backends.Backend]. The container's name settles races: the
 // engine lets one gateway create it, and everything else goes by its id.
-func (b *Backend) Start(ctx context.Context, spec backends.Spec) (*backends.Worker, error) {
+func (b *Backend) Start(ctx context.Context, spec backends.Spec) (worker *backends.Worker, err error) {
 	if err := spec.CheckApartFrom(b.config.DataDir); err != nil {
 		return nil, err
 	}
@@ -55,7 +55,8 @@ func (b *Backend) Start(ctx context.Context, spec backends.Spec) (*backends.Work
 	if err != nil {
 		return nil, &backends.StartError{Summary: summaryNoEngine, Cause: err}
 	}
-	var worker *backends.Worker
+	ctx, done := watchEngine(ctx, engine)
+	defer done(&err)
 	err = retry(ctx, func() (err error) {
 		worker, err = b.tryStart(ctx, engine, spec)
 		return err

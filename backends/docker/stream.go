@@ -39,7 +39,7 @@ func attach(ctx context.Context, engine *client.Client, id, revision string) (*b
 	if err != nil {
 		return nil, fmt.Errorf("attaching to the worker: %w", err)
 	}
-	hijacked, err := engine.ContainerExecAttach(ctx, exec.ID, container.ExecAttachOptions{})
+	hijacked, err := startExec(ctx, engine, exec.ID)
 	if err != nil {
 		return nil, fmt.Errorf("attaching to the worker: %w", err)
 	}
