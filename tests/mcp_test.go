@@ -67,7 +67,7 @@ func TestAgentCredentials(t *testing.T) {
 	rpc(t, g, ping, "X-Computer-User", "other:one").Expect(http.StatusForbidden)
 	harness.Contains(t, rpc(t, g, ping, "X-Computer-User", "").Expect(http.StatusBadRequest).Body, "X-Computer-User")
 	rpc(t, g, ping, "Origin", "https://elsewhere.example").Expect(http.StatusForbidden)
-	rpc(t, g, strings.Repeat("[", 1<<20)).Expect(http.StatusBadRequest)
+	rpc(t, g, strings.Repeat("[", 1<<16)).Expect(http.StatusBadRequest)
 
 	// A token is for one pair, whatever the headers say.
 	g.Agent(harness.User).Shell("touch mine")

@@ -33,6 +33,7 @@ var (
 	errNoSuchMethod  = &refusal{http.StatusMethodNotAllowed, "method", "This route does not take that method."}
 	errNotReady      = &refusal{http.StatusServiceUnavailable, "not_ready", "The gateway is starting or shutting down. Try again."}
 	errWorkerDown    = &refusal{http.StatusServiceUnavailable, "worker", "The computer is unavailable. Try again."}
+	errBadAnswer     = &refusal{http.StatusServiceUnavailable, "worker", "The computer's answer was garbled, too large or endless. If that goes on, stop the computer; its files and logins stay."}
 )
 
 func badRequest(detail string) *refusal { return &refusal{http.StatusBadRequest, "malformed", detail} }
@@ -62,6 +63,9 @@ func explain(err error) *refusal {
 	}
 	if start, ok := errors.AsType[*backends.StartError](err); ok {
 		return &refusal{http.StatusServiceUnavailable, "start", "The computer could not start: " + shorten.To(start.Summary, 500) + "."}
+	}
+	if errors.Is(err, link.ErrBadAnswer) {
+		return errBadAnswer
 	}
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok || errors.Is(err, link.ErrTooLarge) {
 		return errTooLarge

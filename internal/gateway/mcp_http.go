@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/internal/jsonbound"
 )
 
 const (
@@ -55,8 +56,21 @@ type mcpExchange struct {
 // callKey finds a running call for the notification that cancels it.
 type callKey struct{ computer, session, request string }
 
-func (x *mcpExchange) post(w http.ResponseWriter, r *request) error {
+// readMessage bounds a message before the SDK decodes it, and leaves it in r for that.
+func readMessage(w http.ResponseWriter, r *request) ([]byte, error) {
 	body, err := readBody(w, r, maxMCPBody)
+	if err != nil {
+		return nil, err
+	}
+	if err := jsonbound.Check(body); err != nil {
+		return nil, &refusal{errTooLarge.status, errTooLarge.reason, "The request is too large: " + err.Error() + ". Send the data as a file."}
+	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	return body, nil
+}
+
+func (x *mcpExchange) post(w http.ResponseWriter, r *request) error {
+	body, err := readMessage(w, r)
 	if err != nil {
 		return err
 	}
@@ -90,7 +104,6 @@ func (x *mcpExchange) post(w http.ResponseWriter, r *request) error {
 	events := newEventStream(w)
 	defer events.close()
 	server := x.newServer()
-	r.Body = io.NopCloser(bytes.NewReader(body))
 	mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
 		Stateless:           true,
 		MaxRequestBodyBytes: maxMCPBody,
@@ -170,6 +183,9 @@ func (x *mcpExchange) postLegacy(w http.ResponseWriter, r *request) error {
 	legacy, _ := value.(*legacySession)
 	if legacy == nil || legacy.computer != x.computer.Name {
 		return &refusal{http.StatusNotFound, "not_found", "There is no such SSE session on this gateway. Connect to the sse route again."}
+	}
+	if _, err := readMessage(w, r); err != nil {
+		return err
 	}
 	<-legacy.connected
 	legacy.transport.ServeHTTP(w, r.Request)

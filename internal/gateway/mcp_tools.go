@@ -142,7 +142,7 @@ func (x *mcpExchange) failedCall(ctx context.Context, err error) *mcp.CallToolRe
 	switch {
 	case errors.Is(context.Cause(ctx), context.Canceled):
 		return contract.ErrorResult("The call was cancelled.")
-	case refused == errTooLarge:
+	case refused == errTooLarge, refused == errBadAnswer && errors.Is(err, link.ErrTooLarge):
 		return contract.ErrorResult("The result is too large to return. Ask for less, or save it to a file.")
 	case refused == errWorkerDown:
 		x.gateway.Settings().Log.Warn("a call was lost", zap.String("computer", x.computer.Name), zap.String("error", shorten.To(fmt.Sprint(err), 2000)))

@@ -138,27 +138,33 @@ func sendBody(stream *yamux.Stream, body io.Reader) error {
 }
 
 func (op Op[Request, Result]) await(stream io.Reader, result *Result, progress func(Progress)) error {
+	var budget progressBudget
 	for {
 		kind, payload, err := readFrame(stream, op.limit())
-		if err != nil {
+		if errors.Is(err, ErrTooLarge) {
+			return fmt.Errorf("%w: %w", ErrBadAnswer, err)
+		} else if err != nil {
 			return err
 		}
 		switch {
 		case kind == kindResult:
-			return json.Unmarshal(payload, result)
+			return decodeAnswer(payload, result)
 		case kind == kindError && len(payload) <= SmallFrame:
 			failure := new(Error)
-			if err := json.Unmarshal(payload, failure); err != nil {
+			if err := decodeAnswer(payload, failure); err != nil {
 				return err
 			}
 			return failure
 		case kind == kindProgress && len(payload) <= SmallFrame:
+			if err := budget.spend(len(payload)); err != nil {
+				return err
+			}
 			var report Progress
 			if progress != nil && json.Unmarshal(payload, &report) == nil {
 				progress(report)
 			}
 		default:
-			return fmt.Errorf("unexpected frame of kind %q and %d bytes", kind, len(payload))
+			return fmt.Errorf("%w: a frame of kind %q and %d bytes", ErrBadAnswer, kind, len(payload))
 		}
 	}
 }
