@@ -8,12 +8,10 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/coder/websocket"
 
 	"github.com/caddy-computers/caddy-computers/internal/harness"
-	"github.com/caddy-computers/caddy-computers/internal/testenv"
 )
 
 const (
@@ -124,69 +122,4 @@ func TestTwelveComputersKeepToThemselves(t *testing.T) {
 			}
 		}
 	}
-}
-
-func TestLongUseGrowsNothing(t *testing.T) {
-	g := harness.Start(t, harness.Config{})
-	agent, viewer := g.Agent(harness.User), g.Viewer(harness.User)
-	agent.OpenSite()
-	pid := harness.AgentPID(g.Computer(harness.User))
-	cycles := func(n int) {
-		for range n {
-			for range 2 {
-				agent.Call("browser_snapshot", nil)
-				agent.Call("browser_type", harness.Args{"target": "input", "text": "text"})
-				agent.Call("filesystem__write_file", harness.Args{"path": "file", "content": "text"})
-				agent.Call("filesystem__read_file", harness.Args{"path": "file"})
-				agent.Shell("true")
-			}
-			screen := viewer.Watch()
-			viewer.Control("take").Expect(http.StatusOK)
-			viewer.Control("release").Expect(http.StatusOK)
-			screen.AwaitEnd()
-		}
-	}
-	measure := func() map[string]int {
-		usage := g.Usage()
-		return map[string]int{
-			"gateway goroutines": usage.Goroutines, "gateway descriptors": usage.Descriptors, "gateway KiB": usage.Bytes >> 10,
-			"agent descriptors": harness.Descriptors(pid), "agent KiB": int(harness.Memory(pid, "Anonymous") >> 10), "processes": len(harness.Descendants(pid)),
-		}
-	}
-	// Each allowance is far below one leak a cycle, or for memory a few KiB a call.
-	allowance := map[string]int{"gateway goroutines": 10, "gateway descriptors": 10, "gateway KiB": 2 << 10, "agent descriptors": 10, "agent KiB": 8 << 10, "processes": 4}
-	cycles(20)
-	before := measure()
-	cycles(200)
-	testenv.Eventually(t, "everything is back at its level", func() bool {
-		after := measure()
-		for what, level := range before {
-			if after[what] > level+allowance[what] {
-				t.Logf("%s: %d, from %d", what, after[what], level)
-				time.Sleep(time.Second)
-				return false
-			}
-		}
-		t.Logf("before: %v\nafter: %v", before, after)
-		return true
-	})
-}
-
-func TestAWorkerThatTalksNonsenseHarmsOnlyItself(t *testing.T) {
-	agentLine := standIn(t)
-	g := harness.Start(t, harness.Config{InBackend: agentLine})
-	agent := g.Agent(harness.User)
-	before := g.Usage().Bytes
-	for _, answer := range []string{"huge", "hollow", "null", "a list"} {
-		agent.Fail("shell__run_command", harness.Args{"command": answer})
-	}
-	for mode, want := range map[string]string{"garbage": "could not start", "newer": `version "9.0.0" (protocol 2)`} {
-		g.MustCommand("stop", "--user", harness.User)
-		g.MustReload(func(c *harness.Config) { c.InBackend = agentLine + "env STANDIN " + mode })
-		harness.Contains(t, agent.Fail("shell__run_command", harness.Args{"command": "true"}), want)
-	}
-	if grown := g.Usage().Bytes - before; grown > 8<<20 {
-		t.Errorf("the gateway grew by %d bytes", grown)
-	}
-	harness.Lacks(t, g.Log(), "panic")
 }

@@ -20,6 +20,8 @@ import (
 type Backend struct {
 	// Block returns its Caddyfile block, with more lines added inside.
 	Block func(more string) string
+	// DataDir is the data folder, if Block names one.
+	DataDir string
 	// Outlives says whether its workers survive the gateway.
 	Outlives bool
 	// Running reports whether a computer has a live worker.
@@ -44,6 +46,7 @@ func Local(t testing.TB) Backend {
 	dataDir := t.TempDir()
 	return Backend{
 		Block:    func(more string) string { return fmt.Sprintf("backend local {\ndata_dir %s\n%s\n}", dataDir, more) },
+		DataDir:  dataDir,
 		AgentPID: AgentPID,
 		Running:  func(computer string) bool { return AgentPID(computer) != 0 },
 		Kill:     func(computer string) error { return KillProcess(AgentPID(computer)) },

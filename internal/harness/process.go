@@ -31,13 +31,33 @@ func Children(parent int) (pids []int) {
 	}
 	paths, _ := filepath.Glob("/proc/[0-9]*/stat")
 	for _, path := range paths {
-		stat, _ := os.ReadFile(path)
-		if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > 1 && fields[1] == strconv.Itoa(parent) {
-			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
+		if pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path))); Parent(pid) == parent {
 			pids = append(pids, pid)
 		}
 	}
 	return pids
+}
+
+// stat returns the fields of /proc/PID/stat from the state on, or none if the process has gone.
+func stat(pid int) []string {
+	line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	return strings.Fields(string(line[bytes.LastIndexByte(line, ')')+1:]))
+}
+
+// Parent returns the PID of a process's parent, or 0.
+func Parent(pid int) (parent int) {
+	if fields := stat(pid); len(fields) > 1 {
+		parent, _ = strconv.Atoi(fields[1])
+	}
+	return parent
+}
+
+// StartTime tells a process from a later one with its PID. It is "" for one that has ended.
+func StartTime(pid int) string {
+	if fields := stat(pid); len(fields) > 19 && fields[0] != "Z" {
+		return fields[19]
+	}
+	return ""
 }
 
 // Command returns a process's short name, or "" if it has gone.
@@ -76,8 +96,7 @@ func Memory(pid int, kind string) (size int64) {
 
 // CPUTicks returns the hundredths of a second that a process has run.
 func CPUTicks(pid int) (ticks int64) {
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > 12 {
+	if fields := stat(pid); len(fields) > 12 {
 		user, _ := strconv.ParseInt(fields[11], 10, 64)
 		system, _ := strconv.ParseInt(fields[12], 10, 64)
 		ticks = user + system

@@ -48,3 +48,11 @@ func Descriptors(pid int) int {
 	entries, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
 	return len(entries)
 }
+
+// PeakMemory returns the most bytes that a process has ever had resident.
+func PeakMemory(pid int) (size int64) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, rest, _ := strings.Cut(string(status), "\nVmHWM:")
+	_, _ = fmt.Sscan(rest, &size)
+	return size << 10
+}

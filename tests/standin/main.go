@@ -11,7 +11,6 @@ import (
 	"log"
 	"net"
 	"os"
-	"strings"
 
 	"github.com/caddy-computers/caddy-computers/internal/contract"
 	"github.com/caddy-computers/caddy-computers/internal/link"
@@ -22,14 +21,15 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	mode := os.Getenv("STANDIN")
-	switch mode {
+	switch os.Getenv("STANDIN") {
+	case "hostile":
+		serveHostile(conn)
+		return
 	case "garbage":
 		_, _ = io.Copy(conn, rand.Reader)
 		return
 	case "newer":
-		const welcome = `{"protocol":2,"version":"9.0.0"}`
-		_, _ = io.WriteString(conn, "R\x00\x00\x00"+string(rune(len(welcome)))+welcome)
+		_, _ = conn.Write(frame('R', `{"protocol":2,"version":"9.0.0"}`))
 		_, _ = io.Copy(io.Discard, conn)
 		return
 	}
@@ -44,17 +44,6 @@ func main() {
 	}
 	contract.OpenScreen.HandleStream(mux, func(context.Context, contract.SessionRef) (link.None, func(net.Conn), error) {
 		return link.None{}, func(viewer net.Conn) { _, _ = io.Copy(viewer, viewer) }, nil
-	})
-	link.Op[contract.ToolCall, any]{Name: contract.CallTool.Name, Limit: 1 << 30}.Handle(mux, func(_ context.Context, call contract.ToolCall) (any, error) {
-		switch arguments := string(call.Arguments); {
-		case strings.Contains(arguments, "huge"):
-			return strings.Repeat("x", 2*contract.MaxResultBytes), nil
-		case strings.Contains(arguments, "hollow"):
-			return map[string]any{"content": []any{nil}}, nil
-		case strings.Contains(arguments, "null"):
-			return nil, nil
-		}
-		return []int{1}, nil
 	})
 	gateway.Serve(mux)
 }

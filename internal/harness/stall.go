@@ -1,0 +1,82 @@
+package harness
+
+import (
+	"bytes"
+	"net"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/caddy-computers/caddy-computers/internal/dockertest"
+	"github.com/caddy-computers/caddy-computers/internal/egress"
+)
+
+// Proxy stands before an HTTP server, and can hold its requests back.
+type Proxy struct {
+	// URL replaces the server's own.
+	URL string
+
+	t       testing.TB
+	stalled sync.RWMutex
+}
+
+// Proxy returns a proxy before the homeserver.
+func (h *Homeserver) Proxy() *Proxy {
+	return newProxy(h.t, "http://", "tcp", "127.0.0.1:0", strings.TrimPrefix(h.URL, "http://"))
+}
+
+// EngineProxy returns a proxy before the Docker engine's socket.
+func EngineProxy(t testing.TB) *Proxy {
+	host := dockertest.Run(t, "context", "inspect", "--format", "{{.Endpoints.docker.Host}}")
+	return newProxy(t, "unix://", "unix", filepath.Join(t.TempDir(), "proxy"), strings.TrimPrefix(host, "unix://"))
+}
+
+func newProxy(t testing.TB, scheme, network, address, target string) *Proxy {
+	listener, err := net.Listen(network, address)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { listener.Close() })
+	p := &Proxy{URL: scheme + listener.Addr().String(), t: t}
+	go func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			if server, err := net.Dial(network, target); err == nil {
+				go egress.Splice(&stallingConn{halfCloser: client.(halfCloser), proxy: p}, server)
+			} else {
+				client.Close()
+			}
+		}
+	}()
+	return p
+}
+
+// Stall holds requests back until resume, and then delivers them, even those whose client has left.
+func (p *Proxy) Stall() (resume func()) {
+	p.stalled.Lock()
+	resume = sync.OnceFunc(p.stalled.Unlock)
+	p.t.Cleanup(resume)
+	return resume
+}
+
+type halfCloser interface {
+	net.Conn
+	CloseWrite() error
+}
+
+type stallingConn struct {
+	halfCloser
+	proxy *Proxy
+	// upgraded marks a worker's stream, which carries no more requests.
+	upgraded bool
+}
+
+func (c *stallingConn) Read(buffer []byte) (int, error) {
+	n, err := c.halfCloser.Read(buffer)
+	if !c.upgraded {
+		c.proxy.stalled.RLock()
+		defer c.proxy.stalled.RUnlock()
+		c.upgraded = bytes.Contains(buffer[:n], []byte("Upgrade: tcp"))
+	}
+	return n, err
+}

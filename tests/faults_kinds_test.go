@@ -1,0 +1,132 @@
+package tests
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/caddy-computers/caddy-computers/internal/harness"
+	"github.com/caddy-computers/caddy-computers/internal/testenv"
+)
+
+// faults each return when their cause has passed.
+func (c *chaos) faults() map[string]func() {
+	faults := map[string]func(){
+		"the renderers die": func() {
+			c.kill("chromium", func(line string) bool { return strings.Contains(line, "--type=renderer") })
+		},
+		"Chromium dies":   func() { c.kill("chromium", func(line string) bool { return !strings.Contains(line, "--type=") }) },
+		"Xvnc dies":       func() { c.kill("Xvnc", func(string) bool { return true }) },
+		"the agent dies":  c.killAgent,
+		"the worker dies": c.killWorker,
+		"Caddy reloads":   func() { c.MustReload(func(*harness.Config) {}) },
+		"Caddy dies": func() {
+			c.Kill()
+			c.Run()
+		},
+		"the homeserver stalls": c.stallHomeserver,
+		"the storage fills":     c.fillStorage,
+	}
+	if c.engine != nil {
+		faults["the engine stalls"] = c.stallEngine
+	}
+	return faults
+}
+
+func (c *chaos) agentPID() int { return c.Config.Backend.AgentPID(c.Computer(c.user.ID)) }
+
+// kill ends those processes of the worker that have this name and are wanted.
+func (c *chaos) kill(name string, wanted func(commandLine string) bool) {
+	killed := false
+	for _, pid := range harness.Descendants(c.agentPID()) {
+		if commandLine, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)); harness.Command(pid) == name && wanted(string(commandLine)) {
+			killed = harness.KillProcess(pid) == nil || killed
+		}
+	}
+	if !killed {
+		c.t.Errorf("there was no %s to kill", name)
+	}
+}
+
+func (c *chaos) killAgent() {
+	if err := harness.KillProcess(c.agentPID()); err != nil {
+		c.t.Error(err)
+	}
+}
+
+// killWorker ends the container, or the sandbox round the agent.
+func (c *chaos) killWorker() {
+	var err error
+	agent := c.agentPID()
+	if c.engine != nil {
+		err = c.Config.Backend.Kill(c.Computer(c.user.ID))
+	} else {
+		err = harness.KillProcess(harness.Parent(agent))
+	}
+	if err != nil {
+		c.t.Error(err)
+	}
+	testenv.Eventually(c.t, "the agent has ended with its worker", func() bool { return harness.StartTime(agent) == "" })
+}
+
+// stallHomeserver lasts until all who depend on the homeserver have been told.
+func (c *chaos) stallHomeserver() {
+	viewer, signIn := c.ViewerOf(c.open(c.user)), c.user.SessionRequest(c.id, c.agent)
+	defer c.homeserver.Stall()()
+	var asking sync.WaitGroup
+	for who, ask := range map[string]func() harness.Reply{
+		"a viewer":   viewer.Status,
+		"a newcomer": func() harness.Reply { return c.create(signIn) },
+		"an agent with a room grant": func() harness.Reply {
+			return rpc(c.t, c.Gateway, shellCall(1, "true"), "Authorization", "Bearer "+roomKey, "X-Computer-User", c.user.ID)
+		},
+	} {
+		asking.Go(func() {
+			if reply := ask(); reply.Status != http.StatusServiceUnavailable || !strings.Contains(reply.Body, "homeserver") {
+				c.t.Errorf("%s got %d: %s", who, reply.Status, reply.Body)
+			}
+		})
+	}
+	asking.Wait()
+	if c.try("shell__run_command", harness.Args{"command": "true"}).IsError {
+		c.t.Error("an agent that needs no homeserver was held up")
+	}
+}
+
+// stallEngine strikes while a worker is being replaced, since a running one needs no engine.
+func (c *chaos) stallEngine() {
+	c.killAgent()
+	time.Sleep(time.Duration(c.random.IntN(500)) * time.Millisecond) // the random moment within the start
+	defer c.engine.Stall()()
+	testenv.Eventually(c.t, "a call works, or blames the engine", func() bool {
+		result := c.try("shell__run_command", harness.Args{"command": "true"})
+		return !result.IsError || strings.Contains(result.Text, engineStalled)
+	})
+}
+
+const engineStalled = "the Docker engine does not answer"
+
+// fillStorage lasts until a write has been refused. The worker may have to start while it is full.
+func (c *chaos) fillStorage() {
+	testenv.Eventually(c.t, "a write finds no space", func() bool {
+		c.insist("shell__run_command", harness.Args{"command": "cat /dev/zero >>filler"})
+		return strings.Contains(c.writeFile(toolWrite), "no space")
+	})
+	if c.random.IntN(2) == 0 {
+		c.killAgent()
+	}
+	c.try("browser_navigate", harness.Args{"url": c.site.url})
+	c.insist("shell__run_command", harness.Args{"command": "rm -f filler"})
+}
+
+func mountSmallStorage(t *testing.T, dir string) {
+	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=128m"); err != nil {
+		testenv.Missing(t, "a small file system needs root: %v", err)
+	}
+	t.Cleanup(func() { _ = syscall.Unmount(dir, syscall.MNT_DETACH) })
+}
