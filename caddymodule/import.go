@@ -55,6 +55,9 @@ func importCommand(admin *adminClient) *cobra.Command {
 	cmd.Flags().StringVar(&workspace, "workspace", "", "The workspace, if it is not FOLDER/workspace")
 	cmd.Flags().StringVar(&profiles, "profiles", "", "The folder of Chromium profiles, if it is not FOLDER/browser-profiles")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if request.Agent == "" || request.User == "" {
+			return errors.New("give both --agent and --user")
+		}
 		var parent string
 		if len(args) > 0 {
 			parent = args[0]
