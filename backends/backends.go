@@ -93,7 +93,8 @@ type Transport string
 const (
 	// Inherited is a socket on the agent's descriptor 3; the agent exits when it closes.
 	Inherited Transport = contract.LinkInherited
-	// Attach is the standard input and output of `computer-agent attach`, run in the worker.
+	// Attach is the standard input and output of `computer-agent attach`, run in the
+	// worker, or a connection to the socket that it would join them to.
 	Attach Transport = contract.LinkAttach
 	// TCP is port 8766 of the worker. The gateway encrypts what it sends there.
 	TCP Transport = contract.LinkTCP

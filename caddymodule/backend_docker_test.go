@@ -37,6 +37,7 @@ func TestDockerBlockAdaptsToJSON(t *testing.T) {
 		user 2000:2000
 		network agents
 		runtime runsc
+		exec_only
 		memory 4GiB
 		cpus 1.5
 		processes 512
@@ -45,7 +46,7 @@ func TestDockerBlockAdaptsToJSON(t *testing.T) {
 		mount cache /mnt/cache RW
 		chromium /opt/chrome`,
 		`{"host": "unix:///run/engine.sock", "image": "{env.WORKER_IMAGE}", "data_dir": "/var/lib/computers", "user": "2000:2000",
-		"network": "agents", "runtime": "runsc", "memory": "4GiB", "cpus": 1.5, "processes": 512, "env": {"TZ": "UTC"},
+		"network": "agents", "runtime": "runsc", "exec_only": true, "memory": "4GiB", "cpus": 1.5, "processes": 512, "env": {"TZ": "UTC"},
 		"mounts": [{"source": "/srv/docs", "target": "/mnt/docs"}, {"source": "cache", "target": "/mnt/cache", "writable": true}],
 		"chromium": "/opt/chrome"}`)
 }

@@ -9,3 +9,5 @@ import (
 
 func TestContractLocal(t *testing.T)  { backendtest.Run(t, harness.Local) }
 func TestContractDocker(t *testing.T) { backendtest.Run(t, harness.Docker) }
+
+func TestContractDockerThroughExec(t *testing.T) { backendtest.Run(t, harness.DockerExec) }

@@ -51,6 +51,10 @@ type Config struct {
 	// Runtime is an OCI runtime that the engine knows, such as runsc.
 	Runtime string `json:"runtime,omitempty"`
 
+	// ExecOnly reaches workers only through the engine. By default a gateway that
+	// is root on the engine's host connects to them directly, which is faster.
+	ExecOnly bool `json:"exec_only,omitempty"`
+
 	// Memory limits a worker, its /tmp included. Default: 2GiB.
 	Memory string `json:"memory,omitempty"`
 

@@ -1,6 +1,6 @@
 // Package docker runs each worker as a container on a Docker engine, with API
-// version 1.41 or newer. The gateway reaches a worker through an exec stream,
-// so a worker needs no network and no port.
+// version 1.41 or newer. The gateway reaches a worker through the agent's socket
+// or an exec stream, so a worker needs no network and no port.
 package docker
 
 import (
@@ -78,7 +78,7 @@ func (b *Backend) Connect(ctx context.Context, name string) (_ *backends.Worker,
 	if found == nil || !found.State.Running {
 		return nil, backends.ErrNotRunning
 	}
-	worker, err := attach(ctx, engine, found.ID, found.Config.Labels[labelRevision])
+	worker, err := b.reach(ctx, engine, found)
 	if err != nil && hasEnded(ctx, engine, found.ID) {
 		return nil, backends.ErrNotRunning
 	}

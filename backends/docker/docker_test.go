@@ -28,6 +28,7 @@ func newBackend(t *testing.T, config Config, agent string) *Backend {
 	t.Helper()
 	if config.Image == "" {
 		config.Image = dockertest.StandInImage(t, agent)
+		config.ExecOnly = true // a stand-in has no socket to wait for
 	}
 	backend, err := New(config)
 	if err != nil {

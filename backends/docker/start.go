@@ -73,17 +73,17 @@ func (b *Backend) tryStart(ctx context.Context, engine *client.Client, spec back
 	case found.State.Paused:
 		return nil, &backends.StartError{Summary: "the computer is paused", Cause: fmt.Errorf("run `docker unpause %s`", spec.Name)}
 	case found.State.Running:
-		worker, err := attach(ctx, engine, found.ID, found.Config.Labels[labelRevision])
+		worker, err := b.reach(ctx, engine, found)
 		return worker, raced(err, func(error) bool { return hasEnded(ctx, engine, found.ID) })
 	case found.State.Status == container.StateCreated && found.State.Error == "" && found.Config.Labels[labelRevision] == spec.Revision:
 		// Its creator is about to start it, or died first. Starting twice is harmless.
-		return run(ctx, engine, found.ID, spec.Revision)
+		return b.run(ctx, engine, found.ID)
 	}
 	id, err := b.replace(ctx, engine, spec, found)
 	if err != nil {
 		return nil, err
 	}
-	return run(ctx, engine, id, spec.Revision)
+	return b.run(ctx, engine, id)
 }
 
 // replace creates a computer's container in place of the old one, if it has one.
@@ -115,7 +115,7 @@ func (b *Backend) replace(ctx context.Context, engine *client.Client, spec backe
 	return created.ID, raced(err, errdefs.IsConflict)
 }
 
-func run(ctx context.Context, engine *client.Client, id, revision string) (*backends.Worker, error) {
+func (b *Backend) run(ctx context.Context, engine *client.Client, id string) (*backends.Worker, error) {
 	if err := engine.ContainerStart(ctx, id, container.StartOptions{}); err != nil {
 		// A missing network is "not found" too, so ask about the container itself.
 		if found, gone := engine.ContainerInspect(ctx, id); errdefs.IsNotFound(gone) || errdefs.IsConflict(err) ||
@@ -124,7 +124,11 @@ func run(ctx context.Context, engine *client.Client, id, revision string) (*back
 		}
 		return nil, &backends.StartError{Summary: "Docker could not start the worker", Cause: err}
 	}
-	worker, err := attach(ctx, engine, id, revision)
+	var worker *backends.Worker
+	started, err := engine.ContainerInspect(ctx, id)
+	if err == nil {
+		worker, err = b.reach(ctx, engine, &started)
+	}
 	if err != nil && hasEnded(ctx, engine, id) {
 		return nil, earlyExit(ctx, engine, id, "")
 	}

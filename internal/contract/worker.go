@@ -40,8 +40,8 @@ const (
 const (
 	// LinkInherited is one socket on descriptor 3. The agent exits when it closes.
 	LinkInherited = "inherited"
-	// LinkAttach is any number of `computer-agent attach` processes, each of
-	// which waits for LinkSocket and joins its standard input and output to it.
+	// LinkAttach is any number of connections to LinkSocket. `computer-agent attach`
+	// waits for that socket, and joins its standard input and output to it.
 	LinkAttach = "attach"
 	// LinkTCP is TLS on LinkPort, which opens once the agent is ready.
 	LinkTCP  = "tcp"

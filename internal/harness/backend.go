@@ -72,6 +72,14 @@ func Docker(t testing.TB) Backend {
 	}
 }
 
+// DockerExec is Docker as a gateway sees it that is not root on the engine's host.
+func DockerExec(t testing.TB) Backend {
+	backend := Docker(t)
+	block := backend.Block
+	backend.Block = func(more string) string { return block("exec_only\n" + more) }
+	return backend
+}
+
 // BinDir returns COMPUTERS_TEST_BIN, or else a folder into which it builds caddy and computer-agent.
 func BinDir(t testing.TB) string {
 	t.Helper()

@@ -6,50 +6,35 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"net"
-	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/client"
 	"github.com/docker/docker/pkg/stdcopy"
 
-	"github.com/caddy-computers/caddy-computers/backends"
 	"github.com/caddy-computers/caddy-computers/internal/contract"
-)
-
-const (
-	// maxReason bounds the worker's own words in an error.
-	maxReason = 4 << 10
-	// reasonTimeout bounds the search for why a stream ended.
-	reasonTimeout = 20 * time.Second
-	// exitLag is how long the engine may take to record an exit and the last log lines.
-	exitLag = 5 * time.Second
 )
 
 // attach runs `computer-agent attach` in a container. Closing the stream
 // closes that process's input, which ends it.
-func attach(ctx context.Context, engine *client.Client, id, revision string) (*backends.Worker, error) {
+func attach(ctx context.Context, engine *client.Client, id string) (*execStream, error) {
 	exec, err := engine.ContainerExecCreate(ctx, id, container.ExecOptions{
 		Cmd: []string{contract.AgentPath, "attach"}, AttachStdin: true, AttachStdout: true, AttachStderr: true,
 	})
 	if err != nil {
-		return nil, fmt.Errorf("attaching to the worker: %w", err)
+		return nil, err
 	}
 	hijacked, err := startExec(ctx, engine, exec.ID)
 	if err != nil {
-		return nil, fmt.Errorf("attaching to the worker: %w", err)
+		return nil, err
 	}
-	return &backends.Worker{Transport: backends.Attach, Revision: revision, Stream: &stream{
-		conn: hijacked.Conn, output: demultiplexer{source: hijacked.Reader}, engine: engine, container: id, exec: exec.ID,
-	}}, nil
+	return &execStream{conn: hijacked.Conn, output: demultiplexer{source: hijacked.Reader}, engine: engine, container: id, exec: exec.ID}, nil
 }
 
-// stream is the standard input and output of an exec.
-type stream struct {
+// execStream is the standard input and output of an exec.
+type execStream struct {
 	conn            net.Conn
 	engine          *client.Client
 	container, exec string
@@ -61,7 +46,7 @@ type stream struct {
 	failure error
 }
 
-func (s *stream) Read(p []byte) (int, error) {
+func (s *execStream) Read(p []byte) (int, error) {
 	if s.failure != nil {
 		return 0, s.failure
 	}
@@ -75,7 +60,7 @@ func (s *stream) Read(p []byte) (int, error) {
 }
 
 // awaitFirstWord returns the reason if the stream ends before the agent speaks.
-func (s *stream) awaitFirstWord() error {
+func (s *execStream) awaitFirstWord() error {
 	first, err := s.output.peek()
 	if s.closed.Load() {
 		return net.ErrClosed
@@ -94,36 +79,13 @@ func (s *stream) awaitFirstWord() error {
 	return nil
 }
 
-func (s *stream) Write(p []byte) (int, error) { return s.conn.Write(p) }
+func (s *execStream) Write(p []byte) (int, error) { return s.conn.Write(p) }
 
-func (s *stream) Close() error {
+func (s *execStream) Close() error {
 	if s.closed.Swap(true) {
 		return nil
 	}
 	return s.conn.Close()
-}
-
-// earlyExit explains a worker that ended before it answered.
-func earlyExit(ctx context.Context, engine *client.Client, id, complaint string) error {
-	summary := "the worker ended before it answered"
-	waiting, cancel := context.WithTimeout(ctx, exitLag)
-	defer cancel()
-	exited, failed := engine.ContainerWait(waiting, id, container.WaitConditionNotRunning)
-	var reason bytes.Buffer
-	select {
-	case exit := <-exited:
-		fmt.Fprintf(&reason, "exit status %d\n", exit.StatusCode)
-	case err := <-failed:
-		fmt.Fprintf(&reason, "no exit status (%v)\n", err)
-	}
-	if found, err := engine.ContainerInspect(ctx, id); err == nil && found.State.OOMKilled {
-		summary = "the worker ran out of memory"
-	}
-	if log, err := engine.ContainerLogs(ctx, id, container.LogsOptions{ShowStdout: true, ShowStderr: true, Tail: "10"}); err == nil {
-		_, _ = stdcopy.StdCopy(&reason, &reason, io.LimitReader(log, maxReason))
-		log.Close()
-	}
-	return &backends.StartError{Summary: summary, Cause: fmt.Errorf("%q", strings.TrimSpace(reason.String()+complaint))}
 }
 
 // demultiplexer reads standard output from the engine's framing, straight into
