@@ -24,7 +24,6 @@ const (
 	pingInterval = 10 * time.Second
 	pongTimeout  = 20 * time.Second
 	writeTimeout = 30 * time.Second
-	screenBuffer = 64 << 10
 	// maxViewerFrame is above the worker's bound on one RFB message.
 	maxViewerFrame = 2 << 20
 )
@@ -111,7 +110,7 @@ func relayScreen(ctx context.Context, socket *websocket.Conn, screen net.Conn) {
 	var loops sync.WaitGroup
 	for _, loop := range []func(){
 		func() { copyToScreen(socketCtx, screen, socket) },
-		func() { copyToViewer(socketCtx, socket, screen) },
+		func() { _, _ = io.Copy(viewerWriter{socketCtx, socket}, screen) },
 		func() { keepPinging(ctx, socketCtx, socket) },
 	} {
 		loops.Go(func() {
@@ -140,22 +139,19 @@ func copyToScreen(ctx context.Context, screen io.Writer, socket *websocket.Conn)
 	}
 }
 
-func copyToViewer(ctx context.Context, socket *websocket.Conn, screen io.Reader) {
-	buffer := make([]byte, screenBuffer)
-	for {
-		n, readErr := screen.Read(buffer)
-		if n > 0 {
-			writing, cancel := context.WithTimeout(ctx, writeTimeout)
-			err := socket.Write(writing, websocket.MessageBinary, buffer[:n])
-			cancel()
-			if err != nil {
-				return
-			}
-		}
-		if readErr != nil {
-			return
-		}
+// viewerWriter sends each write as one message.
+type viewerWriter struct {
+	ctx    context.Context
+	socket *websocket.Conn
+}
+
+func (v viewerWriter) Write(message []byte) (int, error) {
+	ctx, cancel := context.WithTimeout(v.ctx, writeTimeout)
+	defer cancel()
+	if err := v.socket.Write(ctx, websocket.MessageBinary, message); err != nil {
+		return 0, err
 	}
+	return len(message), nil
 }
 
 func keepPinging(ctx, socketCtx context.Context, socket *websocket.Conn) {

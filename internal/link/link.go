@@ -28,15 +28,18 @@ func multiplex(conn net.Conn, gateway bool) (*Link, error) {
 	config.LogOutput = io.Discard
 	config.ReadBufSize = 32 << 10
 	config.MaxIncomingStreams = MaxPeerStreams
-	// A fixed window is what a stalled reader can make us hold.
-	config.MaxStreamWindowSize = config.InitialStreamWindowSize
+	config.InitialStreamWindowSize, config.MaxStreamWindowSize = firstWindow, maxWindow
+	config.MaxMessageSize = maxChunk
 	config.KeepAliveInterval = 15 * time.Second
 	config.ConnectionWriteTimeout = 30 * time.Second
+	if socket, ok := conn.(*net.UnixConn); ok {
+		_ = socket.SetWriteBuffer(maxWindow / 2) // unlike TCP's, it does not grow by itself
+	}
 	open := yamux.Server
 	if gateway {
 		open = yamux.Client
 	}
-	session, err := open(conn, config, nil)
+	session, err := open(conn, config, new(windows).open)
 	if err != nil {
 		return nil, err
 	}

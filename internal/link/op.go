@@ -168,9 +168,3 @@ func (op Op[Request, Result]) await(stream io.Reader, result *Result, progress f
 		}
 	}
 }
-
-// rawConn closes as TCP does: what was written still arrives, but a peer that
-// goes on writing is reset rather than left blocked on a full window.
-type rawConn struct{ *yamux.Stream }
-
-func (c rawConn) Close() error { return errors.Join(c.CloseWrite(), c.Reset()) }
