@@ -5,6 +5,7 @@ package catalog
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -26,3 +27,29 @@ func IsComputerName(name string) bool {
 
 // IsToolboxName reports whether a tool is named <namespace>__<tool>.
 func IsToolboxName(name string) bool { return strings.Contains(name, "__") }
+
+// Has reports whether Tools would list a name. Every call asks, so it builds no schema that it can do without.
+func Has(route string, policy *contract.Policy, name string) bool {
+	switch {
+	case route != contract.RouteMain:
+		return Find(workspaceTools(route, policy), name) != nil
+	case IsToolboxName(name):
+		on := policy.Filesystem && strings.HasPrefix(name, FilesystemNamespace) || policy.Shell != nil && strings.HasPrefix(name, ShellNamespace)
+		return on && Find(everyToolboxTool(), name) != nil
+	case IsComputerName(name):
+		return Find(computerTools(), name) != nil
+	}
+	return Find(BrowserTools(policy.Browser), name) != nil
+}
+
+var everyToolboxTool = sync.OnceValue(func() []*mcp.Tool {
+	return ToolboxTools(&contract.Policy{Filesystem: true, Shell: &contract.ShellPolicy{}})
+})
+
+// Find returns the tool that has a name, or nil.
+func Find(tools []*mcp.Tool, name string) *mcp.Tool {
+	if i := slices.IndexFunc(tools, func(tool *mcp.Tool) bool { return tool.Name == name }); i >= 0 {
+		return tools[i]
+	}
+	return nil
+}

@@ -83,7 +83,7 @@ func (x *mcpExchange) listTools(ctx context.Context) []*mcp.Tool {
 
 func (x *mcpExchange) callTool(ctx context.Context, request *mcp.CallToolRequest) (mcp.Result, error) {
 	agent, name := x.gateway.Settings().Agent(x.Agent), request.Params.Name
-	builtIn := agent != nil && slices.ContainsFunc(catalog.Tools(x.route, agent.Policy), func(tool *mcp.Tool) bool { return tool.Name == name })
+	builtIn := agent != nil && catalog.Has(x.route, agent.Policy, name)
 	mayBeExternal := agent != nil && x.route == contract.RouteMain && catalog.IsToolboxName(name) && (len(agent.Policy.MCPServers) > 0 || agent.ToolboxAPI)
 	if !builtIn && !mayBeExternal {
 		x.recordRefusal(ctx, shorten.To(name, 128))

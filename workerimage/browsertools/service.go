@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -141,20 +140,19 @@ func (s *Service) Call(ctx context.Context, call Call) *mcp.CallToolResult {
 
 // run returns masked text.
 func (r *request) run(ctx context.Context, call Call, lead string) (string, error) {
-	tools := catalog.BrowserTools(call.Policy)
-	index := slices.IndexFunc(tools, func(tool *mcp.Tool) bool { return tool.Name == call.Name })
-	if index < 0 {
+	tool := catalog.Find(catalog.BrowserTools(call.Policy), call.Name)
+	if tool == nil {
 		return "", fmt.Errorf("this agent has no tool %q: it is unknown, or turned off", cut(call.Name, 100))
 	}
 	if call.Name == "browser_control" {
 		var a controlArguments
-		if err := decodeArguments(tools[index], call.Arguments, &a); err != nil {
+		if err := decodeArguments(tool, call.Arguments, &a); err != nil {
 			return "", err
 		}
 		return r.control(ctx, &a, strings.TrimSpace(lead))
 	}
 	var a mcpArguments
-	if err := decodeArguments(tools[index], call.Arguments, &a); err != nil {
+	if err := decodeArguments(tool, call.Arguments, &a); err != nil {
 		return "", err
 	}
 	answer, err := mcpTools[call.Name](r, ctx, &a)
