@@ -124,23 +124,32 @@ func (x *mcpExchange) streamChanges(w http.ResponseWriter, r *request) error {
 	if accept := r.Header.Get("Accept"); !strings.Contains(accept, "text/event-stream") {
 		return &refusal{http.StatusMethodNotAllowed, "method", "This is an MCP endpoint. Connect to it with an MCP client."}
 	}
+	return x.holdStream(w, func(events *eventStream, changes <-chan struct{}) {
+		for {
+			select {
+			case <-x.ctx.Done():
+				return
+			case <-changes:
+				_, _ = io.WriteString(events, "event: message\ndata: "+`{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}`+"\n\n")
+				events.Flush()
+			}
+		}
+	})
+}
+
+// holdStream answers with a stream of events, which serve keeps open until x.ctx ends.
+func (x *mcpExchange) holdStream(w http.ResponseWriter, serve func(events *eventStream, changes <-chan struct{})) error {
 	ctx, changes, stop, err := x.watchTools(x.ctx)
 	if err != nil {
 		return err
 	}
 	defer stop()
+	x.ctx = ctx
 	events := newEventStream(w)
 	defer events.close()
 	events.beat()
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-changes:
-			_, _ = io.WriteString(events, "event: message\ndata: "+`{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}`+"\n\n")
-			events.Flush()
-		}
-	}
+	serve(events, changes)
+	return nil
 }
 
 // legacySession is an open connection of the SSE transport of 2024.
@@ -151,31 +160,22 @@ type legacySession struct {
 }
 
 func (x *mcpExchange) openLegacy(w http.ResponseWriter, r *request) error {
-	ctx, changes, stop, err := x.watchTools(x.ctx)
-	if err != nil {
-		return err
-	}
-	defer stop()
-	events := newEventStream(w)
-	defer events.close()
-	events.beat()
-
-	id := randomID()
-	legacy := &legacySession{computer: x.computer.Name, connected: make(chan struct{}), transport: &mcp.SSEServerTransport{
-		Endpoint: strings.TrimSuffix(r.URL.EscapedPath(), "/sse") + "/message?sessionid=" + id, Response: events, MaxRequestBodyBytes: maxMCPBody,
-	}}
-	x.gateway.legacySSE.Store(id, legacy)
-	defer x.gateway.legacySSE.Delete(id)
-	x.ctx = ctx
-	server := x.newServer()
-	session, err := server.Connect(ctx, legacy.transport, nil)
-	close(legacy.connected)
-	if err != nil {
-		return nil // the client has left
-	}
-	defer session.Close()
-	announceChanges(ctx, server, changes)
-	return nil
+	return x.holdStream(w, func(events *eventStream, changes <-chan struct{}) {
+		id := randomID()
+		legacy := &legacySession{computer: x.computer.Name, connected: make(chan struct{}), transport: &mcp.SSEServerTransport{
+			Endpoint: strings.TrimSuffix(r.URL.EscapedPath(), "/sse") + "/message?sessionid=" + id, Response: events, MaxRequestBodyBytes: maxMCPBody,
+		}}
+		x.gateway.legacySSE.Store(id, legacy)
+		defer x.gateway.legacySSE.Delete(id)
+		server := x.newServer()
+		session, err := server.Connect(x.ctx, legacy.transport, nil)
+		close(legacy.connected)
+		if err != nil {
+			return // the client has left
+		}
+		defer session.Close()
+		announceChanges(x.ctx, server, changes)
+	})
 }
 
 func (x *mcpExchange) postLegacy(w http.ResponseWriter, r *request) error {
