@@ -123,6 +123,9 @@ func TestDockerStorageInAHostFolderAndFontsForEveryScript(t *testing.T) {
 	dir := t.TempDir()
 	g := harness.Start(t, harness.Config{Backend: harness.Docker(t), InBackend: "data_dir " + dir})
 	agent := g.Agent(harness.User)
+	if rebuilt := agent.Shell("XDG_CACHE_HOME=/tmp/fonts fc-list >/dev/null; find /tmp -name '*.cache-*'"); rebuilt != "" {
+		t.Errorf("the image's font cache is stale, which slows every start: %s", rebuilt)
+	}
 	agent.Shell("for letter in 41 416 4e2d 3042 d55c 1f600; do fc-list :charset=$letter | grep -q . || exit; done")
 	agent.Shell("mkdir locked && echo kept > locked/note && chmod a-w locked")
 	agent.Call("browser_snapshot", nil)

@@ -9,6 +9,8 @@ ARG LANGUAGES=true
 # for window icons that never have those formats. Its three loaders go with them,
 # and dpkg is told, so that an image built on this one can install them anew.
 # Mesa and LLVM stay: they give GUI apps OpenGL.
+# A layer keeps whole seconds, so a font cache that records finer times is stale
+# at once, and every program would read all the fonts at its start.
 RUN set -eu; \
     printf 'path-exclude=%s\n' '/usr/share/doc/*' '/usr/share/man/*' '/usr/share/info/*' \
         '/usr/share/locale/*' '/usr/share/fonts/opentype/noto/NotoSerifCJK*' \
@@ -29,6 +31,8 @@ RUN set -eu; \
     rm -f /usr/lib/*/imlib2/loaders/ps.so /usr/lib/*/imlib2/loaders/heif.so /usr/lib/*/imlib2/loaders/jxl.so; \
     DEBIAN_FRONTEND=noninteractive apt-get autoremove -y --purge \
         -o APT::AutoRemove::RecommendsImportant=false -o APT::AutoRemove::SuggestsImportant=false; \
+    find /usr/share/fonts /usr/local/share/fonts -depth -type d -exec touch -d "@$(date +%s)" {} +; \
+    fc-cache --force --system-only; \
     apt-get clean; \
     rm -rf /var/lib/apt/lists/* /var/log/apt /var/log/*.log /var/cache/debconf/*-old
 
