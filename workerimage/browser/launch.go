@@ -46,6 +46,24 @@ func searchPath(executable, empty string) string {
 	return empty
 }
 
+// preload reads a file into the page cache, if it is not there. In order, that
+// takes a fraction of the time that Chromium's scattered page faults would.
+func preload(path string) {
+	file, err := os.Open(path)
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	sink, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	if err != nil {
+		return
+	}
+	defer sink.Close()
+	for sent := 1; sent > 0; {
+		sent, _ = syscall.Sendfile(int(sink.Fd()), int(file.Fd()), nil, 16<<20)
+	}
+}
+
 func chromiumFlags(profileDir, proxy string) []string {
 	proxyHost, _, _ := net.SplitHostPort(proxy)
 	return []string{
@@ -152,6 +170,7 @@ func (e *Engine) launch(ctx context.Context, profile string, network Network) (*
 		b.removeScratch()
 		return nil, fmt.Errorf("starting the browser: %w", err)
 	}
+	engineScript() // made while Chromium starts
 	// A caller that gives up must not waste the start for the next one.
 	if err := b.connect(context.WithoutCancel(ctx)); err != nil {
 		b.kill()
@@ -182,6 +201,7 @@ func (b *Browser) spawn(ctx context.Context, profileDir string, output *tail.Buf
 	if b.staging, err = os.MkdirTemp(options.StagingDir, "browser"); err != nil {
 		return err
 	}
+	go preload(executable) // while the display starts
 	display, err := options.Display(ctx)
 	if err != nil {
 		return err

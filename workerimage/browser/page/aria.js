@@ -68,9 +68,18 @@ export function roleOf(el) {
   return tagRoles.get(tag) || "";
 }
 
-/** Labels by control, built once a walk: asking each control for its labels scans the document each time.
+/** Labels by control: asking each control for its labels scans the document each time.
  * @type {Map<Node, Map<El, El[]>>} */
-export const labelIndex = new Map();
+const labelIndex = new Map();
+/** Whether the document has style sheets, without which nothing has generated text.
+ * @type {boolean | undefined} */
+let styled;
+
+/** Drops what is kept only for one operation, during which the page stands still. */
+export function forgetPage() {
+  labelIndex.clear();
+  styled = undefined;
+}
 
 /** @param {El} el @returns {El[]} */
 export function labelsOf(el) {
@@ -84,9 +93,14 @@ export function labelsOf(el) {
   return index.get(el) || [];
 }
 
+/** @param {El} el */
+function mayGenerateText(el) {
+  if (styled === undefined) styled = document.styleSheets.length + Reflect.get(document, "adoptedStyleSheets").length > 0;
+  return styled || el.getRootNode() !== document;
+}
+
 /** @param {El} el @param {string} which */
 function generatedText(el, which) {
-  if (!document.styleSheets.length && !Reflect.get(document, "adoptedStyleSheets").length && el.getRootNode() === document) return "";
   const content = getComputedStyle(el, which).content;
   const quoted = /"((?:[^"\\]|\\.)*)"$/.exec(content);
   return quoted ? quoted[1].replace(/[\ue000-\uf8ff]|\\(?=.)/g, "") : "";
@@ -95,10 +109,12 @@ function generatedText(el, which) {
 /** The text that an element's children give to a name.
  * @param {El} el @param {El} named the element being named @param {boolean} [hiddenToo] @returns {string} */
 function contentText(el, named, hiddenToo) {
-  let text = generatedText(el, "::before");
+  const generates = mayGenerateText(el);
+  let text = generates ? generatedText(el, "::before") : "";
   eachChild(el, child => {
-    if (child.nodeType === 3) text += child.data;
-    if (child.nodeType !== 1 || child === named || /^(script|style|template|noscript)$/.test(child.localName)) return;
+    const type = child.nodeType;
+    if (type === 3) text += child.data;
+    if (type !== 1 || child === named || /^(script|style|template|noscript)$/.test(child.localName)) return;
     if (!hiddenToo && (child.getAttribute("aria-hidden") === "true" || !isRendered(child))) return;
     if (child.getAttribute("role") === "group" && named.getAttribute("role") === "treeitem") return;
     let part;
@@ -107,7 +123,7 @@ function contentText(el, named, hiddenToo) {
     const inline = /^(inline|contents)$/.test(getComputedStyle(child).display) && !/^(br|img|svg)$/.test(child.localName);
     text += inline ? part : ` ${part} `;
   });
-  return text + generatedText(el, "::after");
+  return generates ? text + generatedText(el, "::after") : text;
 }
 
 /** The name that HTML itself gives.

@@ -1,6 +1,6 @@
 // The operations that the engine calls, in an isolated world that pages cannot see.
 import { Problem, byId, clip, closedRoots, eachChild, focused, idOf, isRendered, nextFrame, nextTask, queryAll, report, squeeze, veilPasswords } from "./dom.js";
-import { labelIndex } from "./aria.js";
+import { forgetPage } from "./aria.js";
 import { outline, suspects } from "./snapshot.js";
 import { aim, aimThrough, boxesOf, disarm, dragWelcome, hoverHost, outOfFrame, slipped, watchDrag, watchPresses, wheelPoint } from "./pointer.js";
 import { announce, beginTyping, checkChosen, checkTyped, choose, drawnOption, fieldState, fileInputOf, kindOf, selectOptions, splitContent, watchPasswords } from "./forms.js";
@@ -112,14 +112,14 @@ async function perform(call) {
   }
   for (let i = 0; i < frames; i++) await nextFrame();
   if (call.task || (call.loaded && document.querySelector("script,meta[http-equiv=refresh i]"))) await nextTask();
-  labelIndex.clear();
+  forgetPage();
   try {
     return { value: operations[op](id ? byId(id) : null, args) };
   } catch (error) {
     if (error instanceof Problem) return { problem: error.message, retry: error.retry };
     throw error;
   } finally {
-    labelIndex.clear();
+    forgetPage();
   }
 }
 
