@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"image"
+	"maps"
 	"math/rand/v2"
 	"net"
 	"net/http"
@@ -40,12 +41,33 @@ type contender struct {
 	gateway *harness.Gateway
 }
 
-// setUp serves the pages, and starts a gateway for each backend in BENCH_BACKENDS.
-func setUp(b *testing.B) (base string, ours []contender) {
+var backends = map[string]func(testing.TB) harness.Backend{
+	"local": harness.Local, "docker": harness.Docker, "docker-exec": harness.DockerExec, "docker-volumes": dockerOnVolumes,
+}
+
+// dockerOnVolumes has the engine copy the image's libraries and data to volumes,
+// which shows how much of a start is the storage driver's.
+func dockerOnVolumes(b testing.TB) harness.Backend {
+	backend, mounts := harness.Docker(b), ""
+	for _, folder := range []string{"/usr/bin", "/usr/lib", "/usr/share"} {
+		volume := dockertest.Unique("bench")
+		b.Cleanup(func() { _, _ = dockertest.Try("volume", "rm", volume) })
+		dockertest.Run(b, "run", "--rm", "--network=none", "--volume", volume+":"+folder, dockertest.WorkerImage(b), "version")
+		mounts += fmt.Sprintf("mount %s %s\n", volume, folder)
+	}
+	block := backend.Block
+	backend.Block = func(more string) string { return block(mounts + more) }
+	return backend
+}
+
+// setUp serves the pages, and starts a gateway for each backend in BENCH_BACKENDS, or else in usual.
+func setUp(b *testing.B, usual string) (base string, ours []contender) {
 	site := httptest.NewServer(http.FileServerFS(pages))
 	b.Cleanup(site.Close)
-	backends := map[string]func(testing.TB) harness.Backend{"local": harness.Local, "docker": harness.Docker}
-	for _, name := range strings.Fields(cmp.Or(os.Getenv("BENCH_BACKENDS"), "local docker")) {
+	for _, name := range strings.Fields(cmp.Or(os.Getenv("BENCH_BACKENDS"), usual)) {
+		if backends[name] == nil {
+			b.Fatalf("BENCH_BACKENDS names %q; choose among %s", name, slices.Sorted(maps.Keys(backends)))
+		}
 		g := harness.Start(b, harness.Config{
 			Backend: backends[name](b),
 			Grants:  "allow_users " + harness.User,
@@ -72,7 +94,7 @@ func each[T any](first T, contenders []contender, of func(contender) T) []T {
 }
 
 func BenchmarkColdStart(b *testing.B) {
-	base, ours := setUp(b)
+	base, ours := setUp(b, "local docker docker-exec docker-volumes")
 	display := startDisplay(b)
 	t := newTable("Cold start", names([]string{"floor"}, ours)...)
 	defer t.out.Flush()
@@ -91,7 +113,7 @@ func BenchmarkColdStart(b *testing.B) {
 }
 
 func BenchmarkActions(b *testing.B) {
-	base, contenders := setUp(b)
+	base, contenders := setUp(b, "local docker docker-exec")
 	if command := os.Getenv("BENCH_MCP"); command != "" {
 		cmd := exec.Command("sh", "-c", command)
 		cmd.Env = append(os.Environ(), "DISPLAY="+startDisplay(b).name)
@@ -119,15 +141,16 @@ func BenchmarkActions(b *testing.B) {
 	ref := func(c contender, start string) string { return harness.Ref(b, c.Call("browser_snapshot", nil), start) }
 
 	open("form.html")
-	race("navigate to the form", "1.25x", 21, func() { f.open(base + "form.html") }, "browser_navigate", same(harness.Args{"url": base + "form.html"}))
-	race("click a button", "1.25x", 21, f.click, "browser_click", func(c contender) harness.Args { return harness.Args{"target": ref(c, `button "Add one"`)} })
-	race("replace a field's text", "3x", 21, func() {
+	race("a call that asks the page nothing", "", 21, func() { f.call("Browser.getVersion", nil, nil) }, "browser_console_messages", same(nil))
+	race("navigate to the form", "1.25x", 41, func() { f.open(base + "form.html") }, "browser_navigate", same(harness.Args{"url": base + "form.html"}))
+	race("click a button", "1.25x", 41, f.click, "browser_click", func(c contender) harness.Args { return harness.Args{"target": ref(c, `button "Add one"`)} })
+	race("replace a field's text", "3x", 41, func() {
 		f.evaluate("who.focus(); who.select()", nil)
 		f.call("Input.insertText", harness.Args{"text": "Twelve chars"}, nil)
 	}, "browser_type", func(c contender) harness.Args {
 		return harness.Args{"target": ref(c, `textbox "Name"`), "text": "Twelve chars"}
 	})
-	race("JPEG of the viewport", "1.05x", 21, func() {
+	race("JPEG of the viewport", "1.05x", 41, func() {
 		f.call("Page.captureScreenshot", harness.Args{"format": "jpeg", "optimizeForSpeed": true}, nil)
 	}, "browser_take_screenshot", same(harness.Args{"type": "jpeg"}))
 	t.note("memory of computer-agent", "30 MB", each("", contenders, func(c contender) string {
@@ -138,7 +161,7 @@ func BenchmarkActions(b *testing.B) {
 	})...)
 	for _, rows := range []int{500, 5000} {
 		open(fmt.Sprintf("table.html?rows=%d", rows))
-		race(fmt.Sprintf("whole snapshot of %d rows", rows), "4x", 7, func() { f.evaluate(walk, nil) }, "browser_snapshot", same(nil))
+		race(fmt.Sprintf("whole snapshot of %d rows", rows), "4x", 15, func() { f.evaluate(walk, nil) }, "browser_snapshot", same(nil))
 		if rows == 500 {
 			t.note("size of that snapshot", "65 KB", each("", contenders, func(c contender) string {
 				snapshot := c.Call("browser_snapshot", nil)
@@ -163,7 +186,7 @@ func (c contender) agentPID() int {
 }
 
 func BenchmarkStream(b *testing.B) {
-	base, ours := setUp(b)
+	base, ours := setUp(b, "local docker docker-exec")
 	display := startDisplay(b)
 	startFloor(b, display).open(base + "flip.html")
 	direct, err := net.Dial("tcp", display.vnc)
@@ -220,7 +243,7 @@ func BenchmarkStream(b *testing.B) {
 }
 
 func BenchmarkIdle(b *testing.B) {
-	base, ours := setUp(b)
+	base, ours := setUp(b, "local docker docker-exec")
 	const window = 20 * time.Second
 	for _, c := range ours {
 		c.Call("browser_navigate", harness.Args{"url": base + "form.html"})

@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// table prints medians, and their ratios to the first column's.
+// table prints medians with half their interquartile range, and their ratios to the first column's.
 type table struct{ out *tabwriter.Writer }
 
 func newTable(title string, columns ...string) *table {
@@ -37,7 +37,8 @@ func (t *table) race(name, target string, runs int, contenders ...func() time.Du
 	for i := range times {
 		slices.Sort(times[i])
 		median, floor := times[i][runs/2], times[0][runs/2]
-		cells = append(cells, fmt.Sprintf("%.1f ms (%.2fx)", median.Seconds()*1000, float64(median)/float64(floor)))
+		spread := (times[i][3*runs/4] - times[i][runs/4]) / 2
+		cells = append(cells, fmt.Sprintf("%.1f ±%.1f ms (%.2fx)", median.Seconds()*1000, spread.Seconds()*1000, float64(median)/float64(floor)))
 	}
 	t.note(name, target, cells...)
 }
