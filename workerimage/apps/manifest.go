@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/caddy-computers/caddy-computers/internal/contract"
 	"github.com/caddy-computers/caddy-computers/workerimage/internal/jsonfile"
@@ -65,7 +66,7 @@ func (s *scalar) UnmarshalJSON(data []byte) error {
 }
 
 var (
-	appName      = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN ._-]{0,63}$`)
+	appName      = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN ._-]*$`)
 	variableName = regexp.MustCompile(`^[A-Za-z_]\w{0,127}$`)
 )
 
@@ -103,7 +104,7 @@ func (d *declaration) normalize() error {
 		d.Ports = []portWish{{}}
 	}
 	switch {
-	case !appName.MatchString(d.Name):
+	case !appName.MatchString(d.Name) || utf8.RuneCountInString(d.Name) > 64:
 		return errors.New("name must be 1 to 64 letters, digits, spaces and ._-")
 	case d.Command == "":
 		return errors.New("command is missing")

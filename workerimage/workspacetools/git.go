@@ -6,15 +6,18 @@ import (
 	"regexp"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/caddy-computers/caddy-computers/workerimage/apps"
 	"github.com/caddy-computers/caddy-computers/workerimage/audit"
 	"github.com/caddy-computers/caddy-computers/workerimage/internal/jsonfile"
 )
 
+const maxBranchChars = 200
+
 var (
 	commitHash = regexp.MustCompile(`^[0-9a-f]{40,64}$`)
-	branchRef  = regexp.MustCompile(`^ref: refs/heads/([^.\s\pC][^\s\pC]{0,199})$`) // with reftable, HEAD always names ".invalid"
+	branchRef  = regexp.MustCompile(`^ref: refs/heads/([^.\s\pC][^\s\pC]*)$`) // with reftable, HEAD always names ".invalid"
 )
 
 // statusLimit bounds what a large repository adds to a call.
@@ -70,7 +73,7 @@ func (s *Service) placeOf(w apps.Workspace) audit.Place {
 		if place.RepositoryPath = folder; path.Base(common) == ".git" {
 			place.RepositoryPath = path.Dir(common)
 		}
-		if match := branchRef.FindStringSubmatch(head); match != nil {
+		if match := branchRef.FindStringSubmatch(head); match != nil && utf8.RuneCountInString(match[1]) <= maxBranchChars {
 			place.Branch = match[1]
 			if head = read(common, "refs/heads/"+place.Branch, 1024); head == "" {
 				if before, _, packed := strings.Cut(read(common, "packed-refs", 256<<10)+"\n", " refs/heads/"+place.Branch+"\n"); packed {

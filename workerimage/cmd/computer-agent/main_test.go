@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -38,5 +39,20 @@ func TestOrphansAreReapedAndNoExitStatusIsStolen(t *testing.T) {
 	testenv.Eventually(t, "the orphan is reaped", func() bool { return state(strings.TrimSpace(string(orphan))) == "" })
 	if err := child.Wait(); child.ProcessState.ExitCode() != 7 {
 		t.Fatalf("the child's status was lost: %v", err)
+	}
+}
+
+// allocatedAtStart is what the imported packages took before this one's turn.
+var allocatedAtStart = func() uint64 {
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return stats.TotalAlloc
+}()
+
+// Each confined command starts as this program. A pattern that counts a
+// Unicode class, such as \pL{1,200}, takes megabytes to compile.
+func TestStartingAllocatesLittle(t *testing.T) {
+	if allocatedAtStart > 3<<20 {
+		t.Errorf("%d KiB; GODEBUG=inittrace=1 shows which package takes it", allocatedAtStart>>10)
 	}
 }
