@@ -2,7 +2,6 @@ package browser
 
 import (
 	"context"
-	"regexp"
 	"strings"
 )
 
@@ -78,42 +77,3 @@ func (t *Tab) Text(ctx context.Context, limit int) (string, error) {
 	})
 	return strings.Join(texts, "\n"), err
 }
-
-var (
-	headingLine = regexp.MustCompile(`(?m)^ *- heading "([^"\\⋯\n]{2,100})" `)
-	textLine    = regexp.MustCompile(`(?m)^ *- (?:text|(?:paragraph|listitem|status|alert|cell|generic)(?: \[[^\]\n]*\])*): ([^⋯\n]{2,100})$`)
-	// Times, dates and long numbers differ from run to run.
-	fleeting = regexp.MustCompile(`\d[:/-]\d|\d{4}`)
-)
-
-// news returns a short text that an action brought into view, or "".
-func (o *Outcome) news() string {
-	lines := strings.Join(o.Added[:min(len(o.Added), 100)], "\n")
-	if o.Fresh {
-		lines = o.Snapshot.Text[:strings.LastIndexByte(o.Snapshot.Text[:min(len(o.Snapshot.Text), 4000)], '\n')+1]
-		if len(o.Snapshot.Text) <= 4000 {
-			lines = o.Snapshot.Text
-		}
-	}
-	for _, pattern := range []*regexp.Regexp{headingLine, textLine} {
-		for _, match := range pattern.FindAllStringSubmatch(lines, 5) {
-			if !fleeting.MatchString(match[1]) {
-				return strings.Clone(match[1])
-			}
-		}
-	}
-	return ""
-}
-
-// LoadError says why the tab shows an error page, if it does.
-func (t *Tab) LoadError() error {
-	var failure *Request
-	t.browser.locked(func() { failure = t.failure })
-	if failure == nil {
-		return nil
-	}
-	return t.loadError(failure.URL, failure.Failure)
-}
-
-// Focus gives the element the keyboard.
-func (e *Element) Focus(ctx context.Context) error { return e.run(ctx, "focus", nil, nil) }

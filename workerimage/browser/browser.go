@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/caddy-computers/caddy-computers/internal/shorten"
 )
 
 const (
@@ -208,12 +210,4 @@ func keepLast[T any](items []T, n int) []T {
 
 // clip shortens text to about limit bytes, and copies it so that the rest can be freed.
 // Its mark is not the ellipsis that pages use, so that masking can tell where a value may have been cut.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	for limit > 0 && text[limit]&0xC0 == 0x80 {
-		limit--
-	}
-	return text[:limit] + "⋯"
-}
+func clip(text string, limit int) string { return shorten.Marked(text, limit, "⋯") }

@@ -238,3 +238,6 @@ func (t *Tab) DescribeRefs(ctx context.Context, refs []string) map[string]Descri
 	}
 	return descriptions
 }
+
+// Focus gives the element the keyboard.
+func (e *Element) Focus(ctx context.Context) error { return e.run(ctx, "focus", nil, nil) }

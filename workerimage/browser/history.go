@@ -2,6 +2,7 @@ package browser
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -76,4 +77,30 @@ func withoutCredentials(address string) string {
 		return scheme + "://" + rest[at+1:]
 	}
 	return address
+}
+
+var (
+	headingLine = regexp.MustCompile(`(?m)^ *- heading "([^"\\⋯\n]{2,100})" `)
+	textLine    = regexp.MustCompile(`(?m)^ *- (?:text|(?:paragraph|listitem|status|alert|cell|generic)(?: \[[^\]\n]*\])*): ([^⋯\n]{2,100})$`)
+	// Times, dates and long numbers differ from run to run.
+	fleeting = regexp.MustCompile(`\d[:/-]\d|\d{4}`)
+)
+
+// news returns a short text that an action brought into view, or "".
+func (o *Outcome) news() string {
+	lines := strings.Join(o.Added[:min(len(o.Added), 100)], "\n")
+	if o.Fresh {
+		lines = o.Snapshot.Text[:strings.LastIndexByte(o.Snapshot.Text[:min(len(o.Snapshot.Text), 4000)], '\n')+1]
+		if len(o.Snapshot.Text) <= 4000 {
+			lines = o.Snapshot.Text
+		}
+	}
+	for _, pattern := range []*regexp.Regexp{headingLine, textLine} {
+		for _, match := range pattern.FindAllStringSubmatch(lines, 5) {
+			if !fleeting.MatchString(match[1]) {
+				return strings.Clone(match[1])
+			}
+		}
+	}
+	return ""
 }

@@ -102,3 +102,42 @@ func TestAReloadEndsAScriptWhenTheFirstCommitWentUnreported(t *testing.T) {
 		}
 	}
 }
+
+func FuzzLocatorIsOfOneKind(f *testing.F) {
+	for _, seed := range []string{"#a > b", `text="Go"`, `role=button[name="Go"]`, `getByRole('link', { name: 'a' })`, `page.getByLabel("b")`, `button "Go"`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, target string) {
+		l := parseLocator(target)
+		parts := slices.DeleteFunc([]string{l.Role, l.Label, l.TestID, l.Text, l.Selector}, func(part string) bool { return part == "" })
+		if len(parts) > 1 || !strings.Contains(target, strings.Join(parts, "")) || !strings.Contains(target, l.Name) {
+			t.Fatalf("%q gives %+v", target, l)
+		}
+	})
+}
+
+func FuzzChangedLinesMissNothingNew(f *testing.F) {
+	f.Add("- a [ref=e1]\n- b [active] [ref=e2]\n- option \"c\"", "- b [ref=e2]\n- a [ref=e1]\n- option \"c\" [selected]\n- d [ref=")
+	f.Fuzz(func(t *testing.T, before, after string) {
+		added, _ := changedLines(before, after)
+		old := strings.Split(strings.ReplaceAll(before, " [active]", ""), "\n")
+		for line := range strings.SplitSeq(after, "\n") {
+			if line != "" && !strings.Contains(line, "active") && !slices.Contains(old, line) && !slices.Contains(added, line) {
+				t.Fatalf("%q is missing from %q", line, added)
+			}
+		}
+	})
+}
+
+func FuzzMessagesEndAtEachNUL(f *testing.F) {
+	f.Add([]byte(`{"id":1,"result":{}}` + "\x00\x00" + `{"method":"a long event, over the reader's buffer"}` + "\x00torn"))
+	f.Fuzz(func(t *testing.T, wire []byte) {
+		in, parts := bufio.NewReaderSize(bytes.NewReader(wire), 16), bytes.Split(wire, []byte{0})
+		for i, want := range parts {
+			got, err := readMessage(in)
+			if torn := i == len(parts)-1; (err != nil) != torn || !torn && !bytes.Equal(got, want) {
+				t.Fatalf("message %d is %q, %v", i, got, err)
+			}
+		}
+	})
+}

@@ -7,20 +7,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
-
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/caddy-computers/caddy-computers/workerimage/browser"
 )
-
-// maxImageBytes bounds an image in a reply. A larger one is only saved.
-const maxImageBytes = 10 << 20
 
 // optional resolves a target that may be left out.
 func (r *request) optional(ctx context.Context, target string, first bool) (*browser.Element, error) {
@@ -168,113 +160,4 @@ func (r *request) evaluate(ctx context.Context, a *mcpArguments) (reply, error) 
 		changes.heading = ""
 	}
 	return changes, nil
-}
-
-var severity = map[string]int{"debug": 0, "log": 1, "info": 1, "warning": 2, "error": 3}
-
-func (r *request) consoleMessages(_ context.Context, a *mcpArguments) (reply, error) {
-	var lines []string
-	for _, message := range r.tab.Console(a.All) {
-		if severity[message.Level] >= severity[cmp.Or(a.Level, "info")] {
-			lines = append(lines, fmt.Sprintf("[%s] %s%s", strings.ToUpper(message.Level), message.Text, when(message.Location != "", " @ "+message.Location)))
-		}
-	}
-	return r.orSave(a.Filename, reply{heading: "Console", body: cmp.Or(strings.Join(lines, "\n"), "No messages.")})
-}
-
-func (r *request) requestLine(request browser.Request) string {
-	outcome := "pending"
-	if request.Failure != "" {
-		outcome = "failed: " + request.Failure
-	} else if request.Status != 0 {
-		outcome = fmt.Sprintf("[%d]", request.Status)
-	}
-	return fmt.Sprintf("%d. [%s] %s => %s", request.Number, request.Method, r.maskTraffic(request.URL), outcome)
-}
-
-func (r *request) networkRequests(_ context.Context, a *mcpArguments) (reply, error) {
-	filter, err := compilePattern("filter", a.Filter)
-	if err != nil {
-		return reply{}, err
-	}
-	var lines []string
-	for _, request := range r.tab.Requests() {
-		static := slices.Contains([]string{"Image", "Font", "Stylesheet", "Script", "Media", "Manifest"}, request.Type) && request.Failure == "" && request.Status < 400
-		if (a.Static || !static && !strings.HasSuffix(request.URL, "/favicon.ico")) && filter.MatchString(r.maskTraffic(request.URL)) {
-			lines = append(lines, r.requestLine(request))
-		}
-	}
-	return r.orSave(a.Filename, reply{heading: "Requests", body: cmp.Or(strings.Join(lines, "\n"), "No requests.")})
-}
-
-func (r *request) networkRequest(ctx context.Context, a *mcpArguments) (reply, error) {
-	requests := r.tab.Requests()
-	index := slices.IndexFunc(requests, func(request browser.Request) bool { return request.Number == *a.Index })
-	if index < 0 {
-		return reply{}, fmt.Errorf("this page has no request %d; see browser_network_requests", *a.Index)
-	}
-	request := requests[index]
-	var text string
-	switch a.Part {
-	case "":
-		text = fmt.Sprintf("%s\n\nRequest headers:\n%s\nResponse headers:\n%s\nFor a body, pass part.", r.requestLine(request), request.RequestHeaders, request.ResponseHeaders)
-	case "request-headers":
-		text = request.RequestHeaders
-	case "response-headers":
-		text = request.ResponseHeaders
-	default:
-		body, err := r.tab.Body(ctx, request, a.Part == "response-body")
-		if err != nil {
-			return reply{}, err
-		}
-		if !utf8.Valid(body) && a.Filename == "" {
-			return reply{result: fmt.Sprintf("The body is %d bytes of binary data; pass filename to save it.", len(body))}, nil
-		}
-		if text = string(body); a.Part == "response-body" { // names in a page's source are no passwords
-			user, others := r.engine.Passwords()
-			return r.orSave(a.Filename, reply{heading: "Request", body: mask(text, nil, append(user, others...))})
-		}
-	}
-	return r.orSave(a.Filename, reply{heading: "Request", body: r.maskTraffic(text)})
-}
-
-// capture saves a screenshot, and puts it in the reply if inline is set and it fits.
-func (r *request) capture(ctx context.Context, shot browser.Screenshot, filename string, inline bool) (string, error) {
-	if shot.FullPage && shot.Element != nil {
-		return "", errors.New("capture either an element or the full page, not both")
-	}
-	image, err := r.tab.Screenshot(ctx, shot)
-	if err != nil {
-		return "", err
-	}
-	if inline && len(image) > maxImageBytes {
-		r.browser.Note("The image is too large to return, so it was only saved. Try type jpeg, or a smaller part.")
-	} else if inline {
-		r.image = &mcp.ImageContent{Data: image, MIMEType: "image/" + shot.Format}
-	}
-	return r.workspace.saveBytes(filename, image)
-}
-
-func imageFormat(asked, filename string) string {
-	byExtension := map[string]string{".jpg": "jpeg", ".jpeg": "jpeg", ".webp": "webp"}
-	return cmp.Or(asked, byExtension[strings.ToLower(filepath.Ext(filename))], "png")
-}
-
-func (r *request) takeScreenshot(ctx context.Context, a *mcpArguments) (reply, error) {
-	element, err := r.optional(ctx, a.Target, false)
-	if err != nil {
-		return reply{}, err
-	}
-	shot := browser.Screenshot{Format: imageFormat(a.Type, a.Filename), FullPage: a.FullPage, Element: element}
-	path, err := r.capture(ctx, shot, cmp.Or(a.Filename, r.output("page-"+randomHex(8)+"."+shot.Format)), a.Filename == "")
-	return reply{result: "Saved the screenshot to " + path}, err
-}
-
-func (r *request) printTo(ctx context.Context, filename string) (string, error) {
-	return r.workspace.save(filename, func(file io.Writer) error { return r.tab.PDF(ctx, file) })
-}
-
-func (r *request) savePDF(ctx context.Context, a *mcpArguments) (reply, error) {
-	path, err := r.printTo(ctx, cmp.Or(a.Filename, r.output("page-"+randomHex(8)+".pdf")))
-	return reply{result: "Saved the PDF to " + path}, err
 }

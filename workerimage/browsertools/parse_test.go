@@ -10,6 +10,7 @@ import (
 
 	"github.com/caddy-computers/caddy-computers/internal/catalog"
 	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/workerimage/internal/jsonfile"
 )
 
 func TestEveryListedToolIsServed(t *testing.T) {
@@ -51,7 +52,7 @@ func TestMask(t *testing.T) {
 	const value = `Tr0ub"4 dor&3<é>`
 	secrets := map[string]contract.Secret{"A": {Value: value}, "PIN": {Value: "1234"}, "EMPTY": {}}
 	for text, want := range map[string]string{
-		"x" + value + "x": "x{{secret:A}}x", url.QueryEscape(value): "{{secret:A}}", encodeJSON(value): `"{{secret:A}}"`,
+		"x" + value + "x": "x{{secret:A}}x", url.QueryEscape(value): "{{secret:A}}", jsonfile.Encode(value): `"{{secret:A}}"`,
 		"cut " + value[:11] + "⋯": "cut ⋯", "a wrong guess, Tr0uX⋯": "a wrong guess, ⋯", "a right guess, Tr0ub⋯": "a right guess, ⋯", "typed by a u… [cut]": "… [cut]", "Loading…": "Loading…",
 		`Tr0ub&quot;4 dor&amp;3&lt;é&gt;`: "{{secret:A}}", `Tr0ub\"4 dor&3<\u00e9>`: "{{secret:A}}", `Tr0ub\"4 dor\u00263\u003cé\u003e`: "{{secret:A}}",
 		"Tr0ub%224+dor%263%3c%c3%a9%3e": "{{secret:A}}", "Tr0ub%224%20dor&3%3C%C3%A9%3E": "{{secret:A}}", url.QueryEscape(url.QueryEscape(value)): "{{secret:A}}",
@@ -89,7 +90,7 @@ func FuzzOutlineItems(f *testing.F) {
 		if strings.Contains(name+value, "[ref=") || strings.Contains(value, "\n") || name == "" {
 			return // the page script writes none of these
 		}
-		items, _ := outlineItems("  - textbox "+encodeJSON(name)+" [required] [ref=e7]: "+value, false, 12)
+		items, _ := outlineItems("  - textbox "+jsonfile.Encode(name)+" [required] [ref=e7]: "+value, false, 12)
 		if len(items) != 1 || items[0].ref != "e7" || items[0].name != string([]rune(name)) {
 			t.Fatalf("got %+v", items)
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/caddy-computers/caddy-computers/internal/shorten"
 	"github.com/caddy-computers/caddy-computers/workerimage/browser"
 )
 
@@ -32,11 +33,7 @@ func cut(text string, limit int) string {
 		return text
 	}
 	const mark = "… [cut]"
-	end := max(limit-len(mark), 0)
-	for end > 0 && !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return text[:end] + mark
+	return shorten.Marked(text, max(limit-len(mark), 0), mark)
 }
 
 // wrapLong breaks lines that would not fit in a reply, so that paging reaches all of them.

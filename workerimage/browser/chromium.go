@@ -1,0 +1,92 @@
+package browser
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+
+	"github.com/caddy-computers/caddy-computers/internal/contract"
+)
+
+func findChromium(configured string) (string, error) {
+	// Debian's chromium on PATH is a script that adds flags of its own.
+	candidates := []string{"/usr/lib/chromium/chromium", "chromium", "chromium-browser", "google-chrome"}
+	if configured != "" {
+		candidates = []string{configured}
+	}
+	for _, candidate := range candidates {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("no Chromium found (tried %s); install it, or set %s", strings.Join(candidates, ", "), contract.EnvChromium)
+}
+
+// searchPath keeps Chromium from finding xdg-open and the like, which a link
+// could make it run outside any sandbox. Only a wrapper script needs programs.
+func searchPath(executable, empty string) string {
+	start := make([]byte, 2)
+	if file, err := os.Open(executable); err == nil {
+		defer file.Close()
+		_, _ = file.Read(start) // a short file is no script
+	}
+	if string(start) == "#!" {
+		return "/usr/bin:/bin"
+	}
+	return empty
+}
+
+// preload reads a file into the page cache, if it is not there. In order, that
+// takes a fraction of the time that Chromium's scattered page faults would.
+func preload(path string) {
+	file, err := os.Open(path)
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	sink, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	if err != nil {
+		return
+	}
+	defer sink.Close()
+	for sent := 1; sent > 0; {
+		sent, _ = syscall.Sendfile(int(sink.Fd()), int(file.Fd()), nil, 16<<20)
+	}
+}
+
+func chromiumFlags(profileDir, proxy string) []string {
+	proxyHost, _, _ := net.SplitHostPort(proxy)
+	return []string{
+		"--remote-debugging-pipe",
+		"--user-data-dir=" + profileDir,
+		"--proxy-server=socks5://" + proxy,
+		"--proxy-bypass-list=<-loopback>",
+		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE " + proxyHost,
+		"--webrtc-ip-handling-policy=disable_non_proxied_udp",
+		"--disable-quic",
+		// The pipe would set navigator.webdriver. --test-type hides the warning bar about this flag.
+		"--disable-blink-features=AutomationControlled", "--test-type",
+		"--restore-last-session", // keeps session cookies
+		"--hide-crash-restore-bubble",
+		"--no-first-run", "--no-default-browser-check", "--disable-search-engine-choice-screen",
+		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-breakpad",
+		"--disable-domain-reliability", "--disable-default-apps", "--disable-extensions",
+		"--disable-component-extensions-with-background-pages",
+		"--disable-backgrounding-occluded-windows", "--disable-renderer-backgrounding", "--disable-background-timer-throttling",
+		"--disable-back-forward-cache", // a cached page would keep an evaluated script alive
+		"--disable-hang-monitor", "--disable-auto-reload", "--disable-smooth-scrolling", "--deny-permission-prompts",
+		"--disable-features=Translate,MediaRouter,OptimizationHints,AutofillServerCommunication,HttpsUpgrades," +
+			"HttpsFirstBalancedModeAutoEnable,Prerender2,PaintHolding,LensOverlay,NetworkTimeServiceQuerying," +
+			"PreloadTopChromeWebUI,WebUIOmniboxPopup,WebUIOmniboxAimPopup," +
+			"RenderDocument", // a navigation within a site then keeps its frame host and compositor
+		"--enable-features=CDPScreenshotNewSurface", // a capture then waits for no extra frame
+		"--site-per-process",
+		// --enable-unsafe-swiftshader would give WebGL, but the GPU process then runs without its seccomp filter.
+		"--password-store=basic", "--disable-dev-shm-usage", "--disable-gpu", "--ozone-platform=x11",
+		"--window-position=0,0", fmt.Sprintf("--window-size=%d,%d", contract.ScreenWidth, contract.ScreenHeight), "--start-maximized",
+		"about:blank",
+	}
+}
