@@ -34,9 +34,9 @@ func (b *Backend) Revision(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", summarize(err)
 	}
-	// Gateways may know one engine and one image by different names.
+	// Gateways may know one engine and one image by different names, and reach a worker differently.
 	settings := b.config
-	settings.Host, settings.Image = "", id
+	settings.Host, settings.Image, settings.ExecOnly = "", id, false
 	return workerconfig.Revision(settings, seccomp.SHA256())
 }
 

@@ -30,7 +30,8 @@ const (
 // that can be had, and otherwise an exec, which passes every byte through the engine.
 func (b *Backend) reach(ctx context.Context, engine *client.Client, running *container.InspectResponse) (*backends.Worker, error) {
 	worker := &backends.Worker{Transport: backends.Attach, Revision: running.Config.Labels[labelRevision]}
-	if !b.config.ExecOnly {
+	// A paused agent's socket would accept and stay silent, where an exec is refused.
+	if !b.config.ExecOnly && !running.State.Paused {
 		if conn, err := dialAgent(ctx, running.ID, running.State.Pid); err == nil {
 			worker.Stream = &socketStream{Conn: conn, engine: engine, container: running.ID}
 			return worker, nil

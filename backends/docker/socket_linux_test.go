@@ -58,7 +58,8 @@ func TestARootGatewayNeedsNoExecUnlessTold(t *testing.T) {
 		t.Fatalf("exec_only gave a %T", stream)
 	}
 	shell(t, spec, "until test -S /run/computer/link.sock; do sleep .05; done")
-	direct := start(t, newBackend(t, Config{Image: image}, ""), spec).Stream
+	backend := newBackend(t, Config{Image: image}, "")
+	direct := start(t, backend, spec).Stream
 	if _, ok := direct.(*socketStream); !ok {
 		t.Fatalf("got a %T", direct)
 	}
@@ -72,6 +73,16 @@ func TestARootGatewayNeedsNoExecUnlessTold(t *testing.T) {
 		t.Error("a process of another container was taken for the worker")
 	}
 
+	one, _ := backend.Revision(t.Context())
+	if other, _ := throughEngine.Revision(t.Context()); one != other || one == "" {
+		t.Errorf("the two gateways would replace each other's workers: %q, %q", one, other)
+	}
+
+	dockertest.Run(t, "pause", spec.Name)
+	if _, err := backend.Connect(t.Context(), spec.Name); err == nil {
+		t.Error("a paused worker was connected, and would never answer")
+	}
+	dockertest.Run(t, "unpause", spec.Name)
 	dockertest.Run(t, "kill", spec.Name)
 	_, err = direct.Read(make([]byte, 1))
 	wantStartError(t, err, "ended before it answered", "exit status 137")
