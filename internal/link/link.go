@@ -33,13 +33,13 @@ func multiplex(conn net.Conn, gateway bool) (*Link, error) {
 	config.KeepAliveInterval = 15 * time.Second
 	config.ConnectionWriteTimeout = 30 * time.Second
 	if socket, ok := conn.(*net.UnixConn); ok {
-		_ = socket.SetWriteBuffer(maxWindow / 2) // unlike TCP's, it does not grow by itself
+		_ = socket.SetWriteBuffer(maxWindow / 2) // the agent's end; unlike TCP's, it does not grow by itself
 	}
 	open := yamux.Server
 	if gateway {
 		open = yamux.Client
 	}
-	session, err := open(conn, config, new(windows).open)
+	session, err := open(conn, config, new(allowance).open)
 	if err != nil {
 		return nil, err
 	}

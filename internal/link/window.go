@@ -2,7 +2,8 @@ package link
 
 import (
 	"errors"
-	"sync"
+	"runtime"
+	"sync/atomic"
 
 	"github.com/libp2p/go-yamux/v5"
 )
@@ -11,47 +12,43 @@ import (
 // and yamux doubles it while the reader outruns the round trip.
 const (
 	firstWindow = 256 << 10
-	maxWindow   = 2 << 20
-	// maxGrowth is shared by the streams of a link, so that many cost little more than before they grew.
+	// maxWindow must be reached by doubling: yamux loses credit at a smaller step, and can stall.
+	maxWindow = firstWindow << 3
+	// maxGrowth is shared by the streams of a link.
 	maxGrowth = 8 << 20
 )
 
 var errNoGrowth = errors.New("the link's windows have grown enough")
 
-// windows accounts for the streams of one link.
-type windows struct {
-	mu    sync.Mutex
-	grown int
+// allowance counts the bytes by which a link's windows have grown.
+type allowance struct{ spent atomic.Int64 }
+
+// open returns a new stream's account. Its share comes back when the stream is
+// garbage, because an ended stream keeps its unread bytes until then.
+func (a *allowance) open() (yamux.MemoryManager, error) {
+	w := &window{allowance: a, share: new(atomic.Int64)}
+	runtime.AddCleanup(w, func(share *atomic.Int64) { a.spent.Add(-share.Load()) }, w.share)
+	return w, nil
 }
 
-func (w *windows) open() (yamux.MemoryManager, error) { return &window{all: w}, nil }
-
-// window is one stream's share. The mutex of all guards it.
 type window struct {
-	all   *windows
-	size  int
-	ended bool
+	allowance *allowance
+	share     *atomic.Int64
+	opened    atomic.Bool
 }
 
-func (w *window) growth() int { return max(w.size-firstWindow, 0) }
-
+// ReserveMemory grants the first window, and growth while the allowance lasts.
 func (w *window) ReserveMemory(size int, _ uint8) error {
-	w.all.mu.Lock()
-	defer w.all.mu.Unlock()
-	more := max(w.size+size-firstWindow, 0) - w.growth()
-	if w.ended || w.all.grown+more > maxGrowth {
+	if !w.opened.Swap(true) {
+		return nil
+	}
+	if w.allowance.spent.Add(int64(size)) > maxGrowth {
+		w.allowance.spent.Add(-int64(size))
 		return errNoGrowth
 	}
-	w.size, w.all.grown = w.size+size, w.all.grown+more
+	w.share.Add(int64(size))
 	return nil
 }
 
-// ReleaseMemory has nothing to do, since a window never shrinks.
-func (w *window) ReleaseMemory(int) {}
-
-func (w *window) Done() {
-	w.all.mu.Lock()
-	defer w.all.mu.Unlock()
-	w.all.grown -= w.growth()
-	w.size, w.ended = 0, true
-}
+func (*window) ReleaseMemory(int) {}
+func (*window) Done()             {}

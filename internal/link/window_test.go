@@ -6,13 +6,16 @@ import (
 	"crypto/rand"
 	"io"
 	"net"
+	"runtime"
 	"testing"
 
 	"github.com/libp2p/go-yamux/v5"
+
+	"github.com/caddy-computers/caddy-computers/internal/testenv"
 )
 
 func TestWindowsShareOneAllowanceForGrowth(t *testing.T) {
-	var all windows
+	var all allowance
 	open := func() yamux.MemoryManager {
 		w, _ := all.open()
 		if err := w.ReserveMemory(firstWindow, 0); err != nil {
@@ -28,10 +31,14 @@ func TestWindowsShareOneAllowanceForGrowth(t *testing.T) {
 		t.Fatal("a window grew past the allowance")
 	}
 	greedy.Done()
-	greedy.Done()
-	if greedy.ReserveMemory(maxGrowth, 0) == nil || other.ReserveMemory(maxGrowth, 0) != nil || other.ReserveMemory(1, 0) == nil {
-		t.Fatal("an ended stream did not give back exactly its share")
+	if other.ReserveMemory(1, 0) == nil {
+		t.Fatal("an ended stream gave its share back while it could still hold bytes")
 	}
+	runtime.KeepAlive(greedy)
+	testenv.Eventually(t, "a collected stream's share is back", func() bool {
+		runtime.GC()
+		return other.ReserveMemory(maxGrowth, 0) == nil
+	})
 }
 
 func TestACopyOfARawStreamIsWhole(t *testing.T) {
