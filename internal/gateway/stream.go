@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -24,6 +25,8 @@ const (
 	pingInterval = 10 * time.Second
 	pongTimeout  = 20 * time.Second
 	writeTimeout = 30 * time.Second
+	// maxScreenMessage lets a ping through to a slow viewer: it waits only 5 s for its turn.
+	maxScreenMessage = 64 << 10
 	// maxViewerFrame is above the worker's bound on one RFB message.
 	maxViewerFrame = 2 << 20
 )
@@ -139,19 +142,25 @@ func copyToScreen(ctx context.Context, screen io.Writer, socket *websocket.Conn)
 	}
 }
 
-// viewerWriter sends each write as one message.
+// viewerWriter sends bytes as messages.
 type viewerWriter struct {
 	ctx    context.Context
 	socket *websocket.Conn
 }
 
-func (v viewerWriter) Write(message []byte) (int, error) {
-	ctx, cancel := context.WithTimeout(v.ctx, writeTimeout)
+func (v viewerWriter) Write(data []byte) (written int, err error) {
+	ctx, cancel := context.WithCancel(v.ctx)
 	defer cancel()
-	if err := v.socket.Write(ctx, websocket.MessageBinary, message); err != nil {
-		return 0, err
+	stalled := time.AfterFunc(writeTimeout, cancel)
+	defer stalled.Stop()
+	for message := range slices.Chunk(data, maxScreenMessage) {
+		if err := v.socket.Write(ctx, websocket.MessageBinary, message); err != nil {
+			return written, err
+		}
+		written += len(message)
+		stalled.Reset(writeTimeout)
 	}
-	return len(message), nil
+	return written, nil
 }
 
 func keepPinging(ctx, socketCtx context.Context, socket *websocket.Conn) {
