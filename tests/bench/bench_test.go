@@ -257,14 +257,18 @@ func BenchmarkIdle(b *testing.B) {
 	time.Sleep(window)
 	before := each(0, ours, func(c contender) int64 { return sum(c, harness.CPUTicks) })
 	time.Sleep(window)
-	var memory, cpu []string
+	megabytes := func(c contender, field string) string {
+		return fmt.Sprintf("%.0f MB", float64(sum(c, func(pid int) int64 { return harness.Memory(pid, field) }))/1e6)
+	}
+	var memory, files, cpu []string
 	for i, c := range ours {
 		cpu = append(cpu, fmt.Sprintf("%.1f%% of a core", float64(sum(c, harness.CPUTicks)-before[i+1])/window.Seconds()))
-		memory = append(memory, fmt.Sprintf("%.0f MB", float64(sum(c, func(pid int) int64 { return harness.Memory(pid, "Pss") }))/1e6))
+		memory, files = append(memory, megabytes(c, "Pss")), append(files, megabytes(c, "Pss_File"))
 	}
 	t := newTable("An idle computer", names(nil, ours)...)
 	defer t.out.Flush()
 	t.note("memory, shared pages divided", "", memory...)
+	t.note("of that, mapped files", "", files...)
 	t.note("processor", "", cpu...)
 	if i := slices.IndexFunc(ours, func(c contender) bool { return c.name == "docker" }); i >= 0 {
 		size, _ := exec.Command("docker", "image", "ls", "--format", "{{.Size}}", dockertest.WorkerImage(b)).Output()
