@@ -205,7 +205,11 @@ func parseJWKS(text []byte) ([]jose.JSONWebKey, error) {
 	var set struct {
 		Keys []json.RawMessage `json:"keys"`
 	}
-	if json.Unmarshal(text, &set) == nil && set.Keys == nil {
+	err := json.Unmarshal(text, &set)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return nil, fmt.Errorf("is not valid JSON at byte %d; look there for a comment, a stray comma or a missing quote", syntax.Offset)
+	}
+	if err == nil && set.Keys == nil {
 		set.Keys = append(set.Keys, text)
 	}
 	var keys []jose.JSONWebKey

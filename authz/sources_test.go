@@ -73,6 +73,7 @@ func TestAnAppsKeysAreReadAsPeopleSaveThem(t *testing.T) {
 		asJWK([]byte("shared")):    "public half",
 		publicPEM(&weak.PublicKey): "2048",
 		asJWK(&weak.PublicKey):     "2048",
+		`{"keys": [{},]}`:          "not valid JSON at byte 14",
 	} {
 		if _, err := NewApp("shop", saved, ""); err == nil || !strings.Contains(err.Error(), remedy) {
 			t.Errorf("got %v, want %q", err, remedy)
