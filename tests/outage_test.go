@@ -17,6 +17,8 @@ func TestFullStorageSaysSoAndLosesNothing(t *testing.T) {
 
 	// A full computer must still start, or nobody could make room in it.
 	g.MustCommand("stop", "--user", harness.User)
+	agent.Shell("truncate --size=-1M filler")
+	harness.Contains(t, agent.Fail("browser_navigate", harness.Args{"url": harness.SiteURL}), "logins could not be saved")
 	if got := agent.Shell("rm filler; cat kept"); got != "precious" {
 		t.Fatalf("the file holds %q", got)
 	}

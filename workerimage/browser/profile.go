@@ -3,10 +3,25 @@ package browser
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 )
+
+// minFreeStorage is room for Chromium to open its databases.
+const minFreeStorage = 8 << 20
+
+// checkRoom refuses full storage. Chromium would start on it, fail to open its
+// cookie file, and silently save no login until its next start.
+func checkRoom(dir string) error {
+	var storage syscall.Statfs_t
+	if syscall.Statfs(dir, &storage) == nil && storage.Blocks > 0 && storage.Bavail*uint64(storage.Bsize) < minFreeStorage {
+		return fmt.Errorf("the computer's storage has no space left, so logins could not be saved; delete files until %d MiB are free", minFreeStorage>>20)
+	}
+	return nil
+}
 
 // prepareProfile clears what an earlier run left. The caller owns the storage,
 // so any lock in it is stale.
@@ -22,6 +37,9 @@ func prepareProfile(dir string) error {
 				return err
 			}
 		}
+	}
+	if err := checkRoom(dir); err != nil {
+		return err
 	}
 	path := filepath.Join(dir, "Default", "Preferences")
 	saved, _ := os.ReadFile(path)
