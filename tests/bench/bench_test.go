@@ -128,6 +128,7 @@ func BenchmarkActions(b *testing.B) {
 			return timed(func() { c.Call(tool, arguments) })
 		})...)
 	}
+	none := harness.Args{} // not null, which other servers refuse
 	same := func(args harness.Args) func(contender) harness.Args {
 		return func(contender) harness.Args { return args }
 	}
@@ -138,10 +139,10 @@ func BenchmarkActions(b *testing.B) {
 		}
 		time.Sleep(3 * time.Second) // a browser goes on working for a while after a load
 	}
-	ref := func(c contender, start string) string { return harness.Ref(b, c.Call("browser_snapshot", nil), start) }
+	ref := func(c contender, start string) string { return harness.Ref(b, c.Call("browser_snapshot", none), start) }
 
 	open("form.html")
-	race("a call that asks the page nothing", "", 21, func() { f.call("Browser.getVersion", nil, nil) }, "browser_console_messages", same(nil))
+	race("a call that asks the page nothing", "", 21, func() { f.call("Browser.getVersion", nil, nil) }, "browser_console_messages", same(none))
 	race("navigate to the form", "1.25x", 41, func() { f.open(base + "form.html") }, "browser_navigate", same(harness.Args{"url": base + "form.html"}))
 	race("click a button", "1.25x", 41, f.click, "browser_click", func(c contender) harness.Args { return harness.Args{"target": ref(c, `button "Add one"`)} })
 	race("replace a field's text", "3x", 41, func() {
@@ -161,10 +162,10 @@ func BenchmarkActions(b *testing.B) {
 	})...)
 	for _, rows := range []int{500, 5000} {
 		open(fmt.Sprintf("table.html?rows=%d", rows))
-		race(fmt.Sprintf("whole snapshot of %d rows", rows), "4x", 15, func() { f.evaluate(walk, nil) }, "browser_snapshot", same(nil))
+		race(fmt.Sprintf("whole snapshot of %d rows", rows), "4x", 15, func() { f.evaluate(walk, nil) }, "browser_snapshot", same(none))
 		if rows == 500 {
 			t.note("size of that snapshot", "65 KB", each("", contenders, func(c contender) string {
-				snapshot := c.Call("browser_snapshot", nil)
+				snapshot := c.Call("browser_snapshot", none)
 				harness.Contains(b, snapshot, "P-499", "Part number 499", "Buy 499")
 				return fmt.Sprintf("%.1f KB", float64(len(snapshot))/1e3)
 			})...)
