@@ -19,12 +19,14 @@ const (
 	mcpSessionField = "Mcp-Session-Id"
 )
 
+var mcpPaths = []string{contract.RouteMain, contract.RouteBrowser, contract.RouteAudit, contract.RouteOrchestration}
+
 // Streamable HTTP is served without state, so that any replica can answer any
 // request and a reload loses nothing. What protocols before 2026 keep in a
 // session is added here: cancellation, and a stream for changes of the tool list.
 func (g *Gateway) mcpRoutes() routes {
 	all := routes{}
-	for _, route := range []string{contract.RouteMain, contract.RouteBrowser, contract.RouteAudit, contract.RouteOrchestration} {
+	for _, route := range mcpPaths {
 		on := func(serve func(*mcpExchange, http.ResponseWriter, *request) error) handler {
 			return g.withCaller(func(w http.ResponseWriter, r *request, c *caller) error {
 				ctx, stop := g.guard(r.Context(), r.settings, c.stillAllowed)

@@ -66,7 +66,7 @@ func (s *Settings) agentOfPath(path string) string {
 		name = s.Agents[0].Name
 	}
 	route := strings.TrimSuffix(strings.TrimSuffix(path, "/"), "/sse")
-	if s.Agent(name) == nil || !slices.Contains([]string{contract.RouteMain, contract.RouteBrowser, contract.RouteAudit, contract.RouteOrchestration}, route) {
+	if s.Agent(name) == nil || !slices.Contains(mcpPaths, route) {
 		return ""
 	}
 	return name

@@ -34,8 +34,7 @@ const (
 var errNotWebSocket = &refusal{http.StatusUpgradeRequired, "malformed", "This route takes only a WebSocket."}
 
 func (g *Gateway) streamScreen(w http.ResponseWriter, r *request) error {
-	origin := r.Header.Get("Origin")
-	if origin == "" {
+	if r.Header.Get("Origin") == "" {
 		return errBadOrigin
 	}
 	s, err := g.claimedSession(r, authz.ForTicket, offeredTicket(r.Header))
@@ -71,15 +70,7 @@ func (g *Gateway) streamScreen(w http.ResponseWriter, r *request) error {
 	g.metrics.streams.Inc()
 	defer g.metrics.streams.Dec()
 
-	ctx, stop := g.guard(context.WithoutCancel(r.Context()), r.settings, func(ctx context.Context, settings *Settings) error {
-		switch {
-		case !settings.Origins.Allows(origin):
-			return errBadOrigin
-		case !settings.Keys.WorkerKey().Equal(r.settings.Keys.WorkerKey()):
-			return errBadCredential
-		}
-		return g.recheck(ctx, settings, s)
-	})
+	ctx, stop := g.guard(context.WithoutCancel(r.Context()), r.settings, g.sessionCheck(r, s))
 	defer stop()
 	relayScreen(ctx, socket, screen)
 	return nil

@@ -3,6 +3,7 @@ package gateway
 import (
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/coder/websocket"
@@ -31,4 +32,17 @@ func TestALargeUpdateLeavesRoomForPings(t *testing.T) {
 	if received != size || websocket.CloseStatus(err) != websocket.StatusNormalClosure {
 		t.Fatalf("%d bytes of %d: %v", received, size, err)
 	}
+}
+
+func FuzzATicketIsTakenOnlyAloneAndBesideTheProtocol(f *testing.F) {
+	f.Add("binary, mindroom-ticket.a", "")
+	f.Add("mindroom-ticket.a,binary", "mindroom-ticket.b")
+	f.Add("mindroom-ticket.a", "base64")
+	f.Fuzz(func(t *testing.T, first, second string) {
+		ticket, all := offeredTicket(http.Header{"Sec-Websocket-Protocol": {first, second}}), first+","+second
+		others := strings.Replace(strings.ReplaceAll(","+all, ", ", ","), ticketPrefix+ticket, "", 1)
+		if ticket != "" && (!strings.Contains(all, ticketPrefix+ticket) || !strings.Contains(others, streamProtocol) || strings.Contains(others, ","+ticketPrefix)) {
+			t.Fatalf("%q gives %q", all, ticket)
+		}
+	})
 }
