@@ -103,3 +103,15 @@ func TestBrowserActionDialect(t *testing.T) {
 	agent.Call("browser_control", harness.Args{"action": "upload", "inputRef": "#file", "paths": []string{"site/figures.csv"}})
 	act(harness.Args{"kind": "wait", "text": "Got 1,2"})
 }
+
+// Chromium's start races with ours, so one launch proves little.
+func TestTheFirstPageHasTheFocusAndNotTheAddressBar(t *testing.T) {
+	agent := harness.Start(t, harness.Config{}).Agent(harness.User)
+	for range 8 {
+		agent.OpenSite()
+		testenv.Eventually(t, "the page has the focus", func() bool {
+			return strings.Contains(agent.Call("browser_evaluate", harness.Args{"function": "() => `focus ${document.hasFocus()}`"}), "focus true")
+		})
+		agent.Call("browser_close", nil)
+	}
+}

@@ -51,8 +51,16 @@ func (t *Tab) Navigate(ctx context.Context, address string) error {
 	if err != nil {
 		return err
 	}
+	wasBlank := t.Info().URL == "about:blank"
 	if err := t.navigate(ctx, address, "Page.navigate", params{"url": address}); err != nil {
 		return err
+	}
+	// A blank page may have given the focus to the address bar, which would get a user's first keys.
+	if wasBlank {
+		t.browser.locked(func() { t.browser.front = nil })
+		if err := t.Select(ctx); err != nil {
+			return err
+		}
 	}
 	t.willRecord(Step{Action: "navigate", Value: address})
 	return nil
