@@ -13,7 +13,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -65,7 +64,6 @@ func Run() error {
 	if os.Getuid() == 0 || os.Geteuid() == 0 {
 		return errors.New("refusing to run as root, where Chromium has no sandbox; give the worker another user")
 	}
-	debug.SetGCPercent(50) // the heap is small, and there are many agents on a host
 	settings, err := readSettings()
 	if err != nil {
 		return err

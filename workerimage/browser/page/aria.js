@@ -1,5 +1,5 @@
 // Roles, accessible names and states.
-import { clip, closest, eachChild, isConcealed, isRendered, parentOf, squeeze } from "./dom.js";
+import { clip, closest, eachChild, holdsOnlyText, isConcealed, isRendered, parentOf, squeeze } from "./dom.js";
 /** @typedef {import("./dom.js").El} El */
 
 /** @param {string} list */
@@ -111,7 +111,8 @@ function generatedText(el, which) {
 function contentText(el, named, hiddenToo) {
   const generates = mayGenerateText(el);
   let text = generates ? generatedText(el, "::before") : "";
-  eachChild(el, child => {
+  if (holdsOnlyText(el)) text += el.textContent;
+  else eachChild(el, child => {
     const type = child.nodeType;
     if (type === 3) text += child.data;
     if (type !== 1 || child === named || /^(script|style|template|noscript)$/.test(child.localName)) return;
@@ -221,7 +222,7 @@ export function statesOf(el, role) {
   }
   if (!el.hasAttributes()) return states;
   for (const attribute of el.getAttributeNames()) {
-    const state = /^aria-(disabled|expanded|pressed|selected|current|invalid|required|readonly|modal|busy|sort|valuemin|valuemax)$/.exec(attribute);
+    const state = attribute.startsWith("aria-") && /^aria-(disabled|expanded|pressed|selected|current|invalid|required|readonly|modal|busy|sort|valuemin|valuemax)$/.exec(attribute);
     if (!state || states.includes(`[${state[1]}`)) continue;
     const value = clip(el.getAttribute(attribute).replace(/[^\w.-]/g, ""), 20);
     if (value === "true") states += ` [${state[1]}]`;

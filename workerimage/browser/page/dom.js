@@ -56,6 +56,10 @@ export function report(message) {
 /** @param {El} el @returns {ShadowRoot | undefined} */
 export const shadowOf = el => el.shadowRoot || closedRoots.get(el);
 
+/** Whether all that an element draws is its own text. Reading that at once spares an object for each text node.
+ * @param {El} el */
+export const holdsOnlyText = el => !el.firstElementChild && el.localName !== "slot" && !shadowOf(el);
+
 /** Calls visit with each drawn child.
  * @param {El} el @param {(child: El) => void} visit */
 export function eachChild(el, visit) {
@@ -137,7 +141,7 @@ export function imageOf(area) {
 /** One line, free of the control characters that mark refs.
  * @param {string} text */
 // eslint-disable-next-line no-control-regex
-export const squeeze = text => text.replace(/[\s\x00-\x1f\x85\u200b]+/g, " ").trim();
+export const squeeze = text => (/[^!-~ ]| {2}/.test(text) ? text.replace(/[\s\x00-\x1f\x85\u200b]+/g, " ") : text).trim();
 
 /** @param {string} text @param {number} limit */
 export const clip = (text, limit) => (text.length > limit ? text.slice(0, limit).replace(/[\ud800-\udbff]$/, "") + "⋯" : text);

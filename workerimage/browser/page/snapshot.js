@@ -1,5 +1,5 @@
 // The page as an outline. An element's number is written between \x01 and \x02; the engine makes it a ref.
-import { clip, closest, eachChild, elementAt, focused, holds, idOf, isConcealed, isRendered, parentOf, queryAll, shadowOf, squeeze } from "./dom.js";
+import { clip, closest, eachChild, elementAt, focused, holds, holdsOnlyText, idOf, isConcealed, isRendered, parentOf, queryAll, shadowOf, squeeze } from "./dom.js";
 import { controlRoles, labelsOf, nameOf, namedByContent, roleOf, statesOf, valueOf, words } from "./aria.js";
 /** @typedef {import("./dom.js").El} El */
 /** @typedef {{el: El, role: string, name: string, states: string, value: string, children: Item[], ref: boolean}} Entry */
@@ -98,12 +98,16 @@ function tidy(items) {
 
 /** Whether a field's name hides a property of its form that the walk needs.
  * @param {El} field */
-const shadowsForm = field => [field.name, field.id].some(name => /^(localName|nodeType|firstChild|shadowRoot|matches|(get|has)Attribute\w*|checkVisibility)$/.test(name));
+const shadowsForm = field => [field.name, field.id].some(name => /^(localName|nodeType|firstChild|textContent|shadowRoot|matches|(get|has)Attribute\w*|checkVisibility)$/.test(name));
 
 /** Whether an inline element has an identity and is no part of a sentence.
  * @param {El} el */
 const standsAlone = el => el.matches("[id],[data-testid]") &&
   ![el.previousSibling, el.nextSibling].some(node => node && node.nodeType === 3 && /\S/.test(node.data));
+
+/** Apart from visit, whose variables a closure would move to the heap.
+ * @param {El} el @param {Item[]} out @param {Scope} scope */
+const visitChildren = (el, out, scope) => eachChild(el, child => visit(child, out, scope));
 
 /** Adds what a node shows to out.
  * @param {El} el @param {Item[]} out @param {Scope} scope */
@@ -173,8 +177,12 @@ function visit(el, out, scope) {
   } else if (tag === "img" && el.useMap) {
     for (const area of el.getRootNode().querySelectorAll(`map[name="${CSS.escape(el.useMap.slice(1))}"] area[href]`)) children.push(entryFor(area, "link", ""));
   } else if (!leafTags.has(tag) && !(role === "textbox" && isConcealed(el)) && !(attributed && el.getAttribute("hidden") === "until-found")) {
-    const inner = { cursor, mute, shown, control: scope.control || (control && namedByContent.has(role)), long: tag === "table" ? el.rows.length > longTable : scope.long };
-    eachChild(el, child => visit(child, children, inner));
+    if (holdsOnlyText(el)) {
+      if (shown && !mute) children.push(el.textContent);
+    } else {
+      const inner = { cursor, mute, shown, control: scope.control || (control && namedByContent.has(role)), long: tag === "table" ? el.rows.length > longTable : scope.long };
+      visitChildren(el, children, inner);
+    }
   }
 
   const block = !display.startsWith("inline") && display !== "contents";
