@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 )
 
 // A frame is a kind, a 32-bit length and that many bytes of JSON.
@@ -30,9 +31,7 @@ var ErrTooLarge = errors.New("the message is too large")
 func appendFrame(buffer *bytes.Buffer, kind byte, value any, limit int) error {
 	start := buffer.Len()
 	buffer.Write([]byte{kind, 0, 0, 0, 0})
-	encoder := json.NewEncoder(buffer)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	if err := encode(buffer, value); err != nil {
 		return err
 	}
 	size := buffer.Len() - start - headerSize
@@ -41,6 +40,18 @@ func appendFrame(buffer *bytes.Buffer, kind byte, value any, limit int) error {
 	}
 	binary.BigEndian.PutUint32(buffer.Bytes()[start+1:], uint32(size))
 	return nil
+}
+
+func encode(buffer *bytes.Buffer, value any) error {
+	// The encoder would parse a tool's result once more, only to compact it.
+	if own, ok := value.(json.Marshaler); ok && !reflect.ValueOf(value).IsZero() {
+		encoded, err := own.MarshalJSON()
+		buffer.Write(encoded)
+		return err
+	}
+	encoder := json.NewEncoder(buffer)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
 }
 
 func writeFrame(w io.Writer, kind byte, value any, limit int) error {

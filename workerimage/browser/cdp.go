@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -92,6 +93,9 @@ func readMessage(in *bufio.Reader) ([]byte, error) {
 			return nil, err
 		}
 		if !oversized {
+			if len(chunk) > cap(message)-len(message) {
+				message = slices.Grow(message, len(message)+len(chunk)) // append would grow it by a quarter
+			}
 			message = append(message, chunk...)
 			oversized = len(message) > maxReplyBytes || len(message) > maxEventBytes && !isReply(message)
 		}

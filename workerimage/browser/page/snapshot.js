@@ -123,10 +123,9 @@ function visit(el, out, scope) {
   const tag = el.localName;
   if (el.nodeType !== 1 || skippedTags.has(tag) || entries > maxEntries) return;
   const style = getComputedStyle(el);
-  const display = style.display;
   // Reading a style costs more than this question, which settles nearly every element.
   const plainlyShown = el.checkVisibility(withVisibility);
-  if (!plainlyShown && display !== "contents" && !el.checkVisibility()) return;
+  if (!plainlyShown && style.display !== "contents" && !el.checkVisibility()) return;
   if (tag === "br") return void out.push(" ");
 
   let states = "";
@@ -136,7 +135,7 @@ function visit(el, out, scope) {
     if (scope.control || !seenAnyway(el)) return;
     states = " [aria-hidden]";
   }
-  if (!neverClips.has(display) && !leafTags.has(tag) && tag !== "select" && style.overflow !== "visible") {
+  if (!leafTags.has(tag) && tag !== "select" && style.overflow !== "visible" && !neverClips.has(style.display)) {
     if (collapsed(el, style)) return;
     states += scrollState(el, style);
   }
@@ -185,8 +184,9 @@ function visit(el, out, scope) {
     }
   }
 
-  const block = !display.startsWith("inline") && display !== "contents";
   if (!role && !states && !handled) {
+    const display = style.display;
+    const block = !display.startsWith("inline") && display !== "contents";
     // A plain box earns a line by holding text of its own, or as an empty target such as a drop zone.
     const apart = display === "inline" ? attributed && standsAlone(el) : display !== "contents";
     const ownLine = apart && shown && !scope.control && tag !== "body" && !mute && children.some(child => typeof child === "string" && /\S/.test(child));
