@@ -23,19 +23,18 @@ func (c rawConn) Close() error { return errors.Join(c.CloseWrite(), c.Reset()) }
 // WriteTo copies in large pieces, and holds no buffer while the stream is silent.
 func (c rawConn) WriteTo(w io.Writer) (total int64, err error) {
 	for err == nil {
-		if _, err = c.Read(nil); err != nil { // waits for data, and takes none
-			break
+		// An empty read waits for data, and takes none.
+		if _, err := c.Read(nil); errors.Is(err, io.EOF) {
+			return total, nil
+		} else if err != nil {
+			return total, err
 		}
 		chunk := chunks.Get().(*[maxChunk]byte)
-		var n int
-		if n, err = c.Read(chunk[:]); n > 0 {
-			n, err = w.Write(chunk[:n]) // a failed read fails again
+		if n, _ := c.Read(chunk[:]); n > 0 { // its error would come again above
+			n, err = w.Write(chunk[:n])
 			total += int64(n)
 		}
 		chunks.Put(chunk)
-	}
-	if err == io.EOF {
-		err = nil
 	}
 	return total, err
 }
