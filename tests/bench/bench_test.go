@@ -45,11 +45,11 @@ var backends = map[string]func(testing.TB) harness.Backend{
 	"local": harness.Local, "docker": harness.Docker, "docker-exec": harness.DockerExec, "docker-volumes": dockerOnVolumes,
 }
 
-// dockerOnVolumes has the engine copy the image's libraries and data to volumes,
-// which shows how much of a start is the storage driver's.
+// dockerOnVolumes has the engine copy the image's programs and libraries to volumes,
+// which shows how much of a start is the storage driver's. A copy of the fonts would make their cache stale.
 func dockerOnVolumes(b testing.TB) harness.Backend {
 	backend, mounts := harness.Docker(b), ""
-	for _, folder := range []string{"/usr/bin", "/usr/lib", "/usr/share"} {
+	for _, folder := range []string{"/usr/bin", "/usr/lib"} {
 		volume := dockertest.Unique("bench")
 		b.Cleanup(func() { _, _ = dockertest.Try("volume", "rm", volume) })
 		dockertest.Run(b, "run", "--rm", "--network=none", "--volume", volume+":"+folder, dockertest.WorkerImage(b), "version")
