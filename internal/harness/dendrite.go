@@ -77,13 +77,7 @@ func (h *Homeserver) Register(localpart string) *Account {
 // Request calls the client API, below /_matrix/client/v3, and expects success.
 func (a *Account) Request(method, path string, body any) Reply {
 	a.server.t.Helper()
-	var reply Reply
-	// Dendrite on SQLite now and then fails a valid request.
-	testenv.Eventually(a.server.t, "Dendrite answers without an error of its own", func() bool {
-		reply = Request(a.server.t, method, a.server.URL+"/_matrix/client/v3"+path, a.Token, body)
-		return reply.Status != http.StatusInternalServerError
-	})
-	return reply.Expect(http.StatusOK)
+	return Request(a.server.t, method, a.server.URL+"/_matrix/client/v3"+path, a.Token, body).Expect(http.StatusOK)
 }
 
 // CreateRoom makes a room that the account and the others are joined to.
