@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -185,13 +184,12 @@ func (s *Service) Call(ctx context.Context, policy *contract.Policy, call contra
 }
 
 func (r *request) run(ctx context.Context, call contract.ToolCall) (body any, err error) {
-	offered := catalog.Tools(call.Route, r.policy)
-	index := slices.IndexFunc(offered, func(t *mcp.Tool) bool { return t.Name == call.Name })
+	offered := catalog.Find(catalog.Tools(call.Route, r.policy), call.Name)
 	tool, known := tools[call.Name]
-	if index < 0 || !known {
+	if offered == nil || !known {
 		return nil, fmt.Errorf("this agent has no tool %.100q on %s: it is unknown, or turned off", call.Name, call.Route)
 	}
-	if err = r.decode(offered[index], call.Arguments); err == nil && !tool.global {
+	if err = r.decode(offered, call.Arguments); err == nil && !tool.global {
 		if r.workspace, err = r.options.Apps.Find(cmp.Or(r.WorkspaceID, r.ID), r.WorktreePath); err == nil {
 			r.reply.Place = r.placeOf(r.workspace)
 			dirty := r.askDirty(ctx, r.reply.Place)
