@@ -204,7 +204,12 @@ func (t *Trail) Record(e Event, picture []byte) (Event, error) {
 	line, _ := json.Marshal(e) // plain data always encodes
 	n, writeErr := t.file.Write(append(line, '\n'))
 	if writeErr != nil {
-		t.endSegment()
+		// A new segment for each failure would use up the bound, and push the trail out.
+		if t.file.Truncate(int64(t.written)) == nil {
+			n = 0
+		} else {
+			t.endSegment()
+		}
 	}
 	t.written, current.bytes = t.written+n, current.bytes+int64(n)
 	t.bytes += current.bytes - before

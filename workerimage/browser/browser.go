@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/caddy-computers/caddy-computers/internal/shorten"
@@ -22,13 +23,16 @@ var errTimeout = errors.New("timed out")
 // Browser is one Chromium process on one profile.
 type Browser struct {
 	engine        *Engine
-	profile       string
+	profile, dir  string
 	network       Network
 	cmd           *exec.Cmd
 	conn          *conn
 	home, staging string
 	exited        chan struct{}
 	publishing    sync.WaitGroup
+
+	cookies cookieFile
+	unsaved atomic.Bool // the last copy of the cookie file failed
 
 	// mu guards the rest, and the state of every tab, frame and document.
 	mu        sync.Mutex

@@ -71,6 +71,7 @@ type Engine struct {
 	options  Options
 	limits   atomic.Pointer[Limits]
 	refs     refCounter
+	reserve  reserve
 	userHere atomic.Bool
 	front    atomic.Pointer[Browser] // nil when a user may have raised another
 
@@ -88,6 +89,7 @@ type Engine struct {
 // New returns an engine that has started nothing.
 func New(options Options) *Engine {
 	e := &Engine{options: options, browsers: map[string]*Browser{}}
+	e.reserve.path = filepath.Join(options.ProfilesDir, reserveFile)
 	e.SetLimits(DefaultLimits)
 	return e
 }

@@ -34,26 +34,10 @@ func (e *Engine) UserHandedBack(ctx context.Context) {
 	var work sync.WaitGroup
 	work.Go(func() { e.applyInterception(ctx) })
 	for _, b := range e.Browsers() {
-		work.Go(func() { b.flushCookies(ctx) })
+		work.Go(func() { b.saveCookies(ctx) })
 		work.Go(func() { b.followUser(ctx) })
 	}
 	work.Wait()
-}
-
-// flushCookies makes Chromium write its cookie file, as clearing any origin's cookies does.
-func (b *Browser) flushCookies(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, b.limits().Answer)
-	defer cancel()
-	var session string
-	b.locked(func() {
-		for _, t := range b.tabs {
-			if session == "" || t.obstacle() == nil && t.main.destination == "" {
-				session = t.session
-			}
-		}
-	})
-	// Nothing more can be done if it fails.
-	_ = b.conn.start(session, "Storage.clearDataForOrigin", params{"origin": "https://flush.invalid", "storageTypes": "cookies"}).wait(ctx, nil)
 }
 
 func (b *Browser) followUser(ctx context.Context) {

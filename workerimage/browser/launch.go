@@ -15,16 +15,16 @@ import (
 )
 
 func (e *Engine) launch(ctx context.Context, profile string, network Network) (*Browser, error) {
-	b := &Browser{
-		engine: e, profile: profile, network: network, exited: make(chan struct{}), changed: make(chan struct{}),
-		sessions: map[string]*Tab{}, downloads: map[string]*download{},
-	}
 	dir, err := e.profileDir(profile)
 	if err != nil {
 		return nil, err
 	}
+	b := &Browser{
+		engine: e, profile: profile, dir: dir, network: network, exited: make(chan struct{}), changed: make(chan struct{}),
+		sessions: map[string]*Tab{}, downloads: map[string]*download{},
+	}
 	var output tail.Buffer
-	if err := b.spawn(ctx, dir, &output); err != nil {
+	if err := b.spawn(ctx, &output); err != nil {
 		b.removeScratch()
 		return nil, fmt.Errorf("starting the browser: %w", err)
 	}
@@ -38,10 +38,11 @@ func (e *Engine) launch(ctx context.Context, profile string, network Network) (*
 	if socket, err := os.Readlink(filepath.Join(dir, "SingletonSocket")); err == nil {
 		_ = os.Remove(socket)
 	}
+	go b.watchCookies()
 	return b, nil
 }
 
-func (b *Browser) spawn(ctx context.Context, profileDir string, output *tail.Buffer) error {
+func (b *Browser) spawn(ctx context.Context, output *tail.Buffer) error {
 	options := b.engine.options
 	executable, err := findChromium(options.Executable)
 	if err != nil {
@@ -50,13 +51,17 @@ func (b *Browser) spawn(ctx context.Context, profileDir string, output *tail.Buf
 	if b.network.Proxy == "" {
 		return errors.New("it has no relay to connect through")
 	}
-	if err := errors.Join(prepareProfile(profileDir), os.MkdirAll(options.RuntimeDir, 0o700), os.MkdirAll(options.StagingDir, 0o700)); err != nil {
+	if err := errors.Join(prepareProfile(b.dir), os.MkdirAll(options.RuntimeDir, 0o700), os.MkdirAll(options.StagingDir, 0o700)); err != nil {
 		return err
 	}
 	if b.home, err = os.MkdirTemp(options.RuntimeDir, "b"); err != nil {
 		return err
 	}
 	if b.staging, err = os.MkdirTemp(options.StagingDir, "browser"); err != nil {
+		return err
+	}
+	b.cookies = cookieFile{usual: filepath.Join(b.dir, "Default", "Cookies"), live: filepath.Join(b.home, "Cookies"), reserve: &b.engine.reserve}
+	if err := b.cookies.move(); err != nil {
 		return err
 	}
 	go preload(executable) // while the display starts
@@ -75,7 +80,7 @@ func (b *Browser) spawn(ctx context.Context, profileDir string, output *tail.Buf
 	}
 	defer theirOut.Close()
 
-	b.cmd = exec.Command(executable, chromiumFlags(profileDir, b.network.Proxy)...)
+	b.cmd = exec.Command(executable, chromiumFlags(b.dir, b.network.Proxy)...)
 	b.cmd.Dir = b.home
 	b.cmd.Env = append([]string{"HOME=" + b.home, "TMPDIR=" + b.home, "PATH=" + searchPath(executable, b.home), "LANG=C.UTF-8", "DBUS_SESSION_BUS_ADDRESS=disabled:"}, display...)
 	b.cmd.ExtraFiles = []*os.File{theirIn, theirOut}
@@ -100,6 +105,7 @@ func (b *Browser) spawn(ctx context.Context, profileDir string, output *tail.Buf
 }
 
 func (b *Browser) removeScratch() {
+	b.cookies.finish()
 	_, _ = os.RemoveAll(b.home), os.RemoveAll(b.staging)
 }
 
@@ -132,7 +138,7 @@ func launchError(cause error, state *os.ProcessState, output string) error {
 
 // stop closes the browser so that it writes its profile, and kills it if it will not.
 func (b *Browser) stop(ctx context.Context) {
-	b.flushCookies(ctx)
+	b.saveCookies(ctx)
 	b.conn.start("", "Browser.close", nil)
 	select {
 	case <-b.exited:

@@ -13,8 +13,8 @@ import (
 // minFreeStorage is room for Chromium to open its databases.
 const minFreeStorage = 8 << 20
 
-// checkRoom refuses full storage. Chromium would start on it, fail to open its
-// cookie file, and silently save no login until its next start.
+// checkRoom refuses full storage. Chromium would start on it, and silently
+// go without the databases that it could not open.
 func checkRoom(dir string) error {
 	var storage syscall.Statfs_t
 	if syscall.Statfs(dir, &storage) == nil && storage.Blocks > 0 && storage.Bavail*uint64(storage.Bsize) < minFreeStorage {

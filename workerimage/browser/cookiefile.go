@@ -1,0 +1,158 @@
+package browser
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+)
+
+var (
+	errCookiesBusy = errors.New("the browser is still writing its cookie file")
+	errCookiesLost = errors.New("the browser has damaged its cookie file")
+)
+
+// cookieFile keeps Chromium's cookie database off the computer's storage. On
+// storage that is full, Chromium silently drops changes, stops writing for good,
+// or empties the database. So it works on a live file in the runtime folder,
+// behind a link, and the profile gets whole copies, each replacing the last at once.
+type cookieFile struct {
+	// usual is the file's place in the profile, and holds the link meanwhile.
+	usual, live string
+	reserve     *reserve
+
+	mu     sync.Mutex
+	moved  bool
+	copied time.Time // the live file's time at the last copy
+}
+
+func (c *cookieFile) saved() string { return c.usual + ".saved" }
+
+// move puts the link in place. It first finishes for a worker that was killed.
+func (c *cookieFile) move() error {
+	if err := c.putBack(); err != nil {
+		return err
+	}
+	content, err := os.ReadFile(c.usual)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if inTransaction(c.usual) || hasWriteAheadLog(content) {
+		return nil // the database is more than one file, so it stays with Chromium
+	}
+	if err := os.WriteFile(c.live, content, 0o600); err != nil {
+		return err
+	}
+	if err := os.Rename(c.usual, c.saved()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	c.moved = true
+	return os.Symlink(c.live, c.usual)
+}
+
+// save copies the live file if it has changed, or in any case with force.
+func (c *cookieFile) save(force bool) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.moved {
+		return nil
+	}
+	info, err := os.Stat(c.live)
+	if err != nil || !force && info.ModTime().Equal(c.copied) {
+		return err
+	}
+	content, err := readBetweenWrites(c.live)
+	if err != nil || len(content) == 0 {
+		return err
+	}
+	if !hasTables(content) {
+		return errCookiesLost
+	}
+	if err := c.reserve.ensureRoomFor(func() error { return replaceFile(c.saved(), content) }); err != nil {
+		return err
+	}
+	c.copied = info.ModTime()
+	return nil
+}
+
+// finish leaves an ordinary Chromium profile, once the browser has exited.
+func (c *cookieFile) finish() {
+	_ = c.save(true) // else the last copy stands
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.moved {
+		c.moved = false
+		_ = c.putBack() // the next start tries again
+	}
+}
+
+func (c *cookieFile) putBack() error {
+	var err error
+	if info, statErr := os.Lstat(c.usual); statErr == nil && info.Mode().IsRegular() {
+		err = os.Remove(c.saved()) // if there is a copy, Chromium has replaced the link since
+	} else if err = os.Rename(c.saved(), c.usual); errors.Is(err, fs.ErrNotExist) {
+		err = os.Remove(c.usual)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// readBetweenWrites returns a database as it stood at a moment when no transaction was under way.
+func readBetweenWrites(path string) ([]byte, error) {
+	for range 100 {
+		first, firstErr := os.ReadFile(path)
+		busy := inTransaction(path)
+		second, err := os.ReadFile(path)
+		if err := errors.Join(firstErr, err); err != nil || !busy && bytes.Equal(first, second) {
+			return second, err
+		}
+		time.Sleep(5 * time.Millisecond)
+	}
+	return nil, errCookiesBusy
+}
+
+func inTransaction(database string) bool {
+	for _, suffix := range []string{"-journal", "-wal"} {
+		if info, err := os.Stat(database + suffix); err == nil && info.Size() > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// SQLite's header has the size of a page at byte 16, and 2 at byte 18 if changes go to a log first.
+const sqliteHeader = 100
+
+func hasWriteAheadLog(database []byte) bool {
+	return len(database) >= sqliteHeader && database[18] == 2
+}
+
+func hasTables(database []byte) bool {
+	return len(database) >= sqliteHeader && len(database) > int(binary.BigEndian.Uint16(database[16:]))
+}
+
+// replaceFile leaves the old content or the new, even after a power cut.
+func replaceFile(path string, content []byte) error {
+	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(file.Name())
+		return err
+	}
+	if dir, err := os.Open(filepath.Dir(path)); err == nil {
+		_, _ = dir.Sync(), dir.Close() // some file systems cannot
+	}
+	return nil
+}
