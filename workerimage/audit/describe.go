@@ -15,9 +15,6 @@ import (
 	"github.com/caddy-computers/caddy-computers/internal/contract"
 )
 
-// maxReadArguments keeps a call with a whole file in it from being parsed again.
-const maxReadArguments = 16 << 10
-
 // Call is a tool call that has ended.
 type Call struct {
 	contract.ToolCall
@@ -141,9 +138,7 @@ func Describe(call Call) (Event, []byte) {
 		}
 	}
 	var a arguments
-	if len(call.Arguments) <= maxReadArguments {
-		_ = json.Unmarshal(call.Arguments, &a) // an argument of the wrong type is left out
-	}
+	_ = json.Unmarshal(call.Arguments, &a) // an argument of the wrong type is left out
 
 	verb, object := call.Name, ""
 	switch e.Kind {

@@ -40,11 +40,12 @@ func TestEventsSayWhatHappenedWithoutSecrets(t *testing.T) {
 		{"shell__run_command", `{"command": "/usr/bin/mysql -phunter2"}`, "Ran mysql"},
 		{"shell__run_command", `{"command": "PASS=hunter2 mysql"}`, "Ran a command"},
 		{"filesystem__write_file", `{"path": "a\nb\u202e", "content": "hunter2"}`, "Wrote a b"},
+		{"filesystem__write_file", `{"content": "` + strings.Repeat("hunter2", 1<<17) + `", "path": "large"}`, "Wrote large"},
 		{"vault__read", `{"path": "hunter2", "url": "hunter2", "key": "hunter2"}`, "Used vault__read"},
 	} {
 		e, picture := Describe(callOf(c.name, c.arguments))
 		if encoded := must(json.Marshal(e)); e.Summary != c.summary || strings.Contains(string(encoded), "hunter2") {
-			t.Errorf("%s %s: %s", c.name, c.arguments, encoded)
+			t.Errorf("%s %.200s: %s", c.name, c.arguments, encoded)
 		}
 		if isScreenshot := !strings.Contains(c.name, "__"); isScreenshot != (picture != nil) {
 			t.Errorf("%s: the picture is %q", c.name, picture)
