@@ -25,7 +25,7 @@ import (
 var typingPage []byte
 
 type pageState struct {
-	Text                  string
+	Text, Order           string
 	Focused, Popup        bool
 	Clicks, Width, Height int
 }
@@ -84,6 +84,20 @@ func runeRange(first rune, count int) string {
 		text.WriteRune(first + i)
 	}
 	return text.String()
+}
+
+func TestAViewersKeyNeverOvertakesItsClick(t *testing.T) {
+	d := start(t, Options{})
+	p, v := openPage(t, d), connect(t, d, true)
+	for range 20 {
+		// With no pause, as after a stall of the network.
+		must(t, errors.Join(v.Click(400, 400), v.Type("k")))
+	}
+	want := strings.Repeat("click key ", 20)
+	testenv.Eventually(t, "all has arrived", func() bool { return len(p.Load().Order) == len(want) })
+	if got := p.Load().Order; got != want {
+		t.Errorf("the page got %s", got)
+	}
 }
 
 func TestInChromium(t *testing.T) {

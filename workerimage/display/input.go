@@ -8,7 +8,12 @@ import (
 
 	"github.com/jezek/xgb/xproto"
 	"github.com/jezek/xgb/xtest"
+
+	"github.com/caddy-computers/caddy-computers/workerimage/rfb"
 )
+
+// viewerClickTimeout is short because a person waits, and an app may keep the pointer frozen.
+const viewerClickTimeout = 2 * time.Second
 
 // The buttons that Click takes.
 const (
@@ -31,9 +36,19 @@ func (d *Display) Click(x, y, button int) error {
 		xtest.FakeInput(d.x.Conn, xproto.MotionNotify, 0, 0, d.x.root, int16(x), int16(y), 0)
 		d.x.fake(xproto.ButtonPress, byte(button+1))
 		d.x.fake(xproto.ButtonRelease, byte(button+1))
-		d.x.awaitThaw()
+		d.x.awaitThaw(settleTimeout)
 		return nil
 	})
+}
+
+// ViewerHooks make a viewer's keys arrive as they were typed: each with a keycode, and none ahead of an earlier click.
+func (d *Display) ViewerHooks() rfb.Hooks {
+	return rfb.Hooks{BeforeKey: []func(uint32){d.PrepareKey}, AwaitClick: func() {
+		_ = d.request(func() error { // it fails only when the display has ended
+			d.x.awaitThaw(viewerClickTimeout)
+			return nil
+		})
+	}}
 }
 
 func (x *xConn) fake(event, detail byte) {
@@ -41,9 +56,9 @@ func (x *xConn) fake(event, detail byte) {
 }
 
 // awaitThaw waits while openbox holds a click back to focus the window, or keys typed next would overtake it.
-func (x *xConn) awaitThaw() {
+func (x *xConn) awaitThaw(limit time.Duration) {
 	const anyButton = xproto.KeyButMaskButton1 | xproto.KeyButMaskButton2 | xproto.KeyButMaskButton3
-	for deadline := time.Now().Add(settleTimeout); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(limit); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 		if pointer, err := xproto.QueryPointer(x.Conn, x.root).Reply(); err != nil || pointer.Mask&anyButton == 0 {
 			return
 		}

@@ -208,7 +208,7 @@ func (d *Display) withKeyboard(use func(*keyboard) error) error {
 }
 
 // PrepareKey makes sure that a viewer's keysym has a key, however many others came before it.
-// Give it to rfb.Serve. If it fails, Xvnc still tries its own spare keys.
+// If it fails, Xvnc still tries its own spare keys.
 func (d *Display) PrepareKey(keysym uint32) {
 	// ASCII is on the layout, and Xvnc has its own equivalents for function keys and modifiers.
 	isCharacter := keysym >= 0xa0 && keysym < 0xfd00 || keysym >= unicodeKeysyms && keysym <= unicodeKeysyms+unicode.MaxRune

@@ -32,11 +32,23 @@ var ErrProtocol = errors.New("the viewer broke the RFB protocol")
 //
 // Serve returns when either side ends, with both closed. An orderly end gives nil.
 func Serve(viewer, server net.Conn, gate func() bool, beforeKey ...func(keysym uint32)) error {
+	return ServeWith(viewer, server, gate, Hooks{BeforeKey: beforeKey})
+}
+
+// Hooks are called before a key press passes. They may take a while.
+type Hooks struct {
+	BeforeKey []func(keysym uint32)
+	// AwaitClick, if set, is called for the first key after a whole click.
+	AwaitClick func()
+}
+
+// ServeWith is Serve with every hook.
+func ServeWith(viewer, server net.Conn, gate func() bool, hooks Hooks) error {
 	ended := make(chan error, 2)
 	greeted := make(chan struct{})
 	var loops sync.WaitGroup
 	loops.Go(func() {
-		f := filter{server: server, gate: gate, beforeKey: beforeKey}
+		f := filter{server: server, gate: gate, hooks: hooks}
 		ended <- f.run(viewer, greeted)
 		f.close()
 	})
@@ -90,11 +102,13 @@ func greet(viewer io.Writer, from io.Reader) error {
 
 // filter carries one viewer's messages to the server.
 type filter struct {
-	server    net.Conn
-	gate      func() bool
-	beforeKey []func(keysym uint32)
+	server net.Conn
+	gate   func() bool
+	hooks  Hooks
 	// lift is the pointer event that releases the buttons which this viewer holds, if any.
 	lift []byte
+	// clicked means that the buttons have been released since the last key.
+	clicked bool
 }
 
 func (f *filter) run(viewer net.Conn, greeted chan<- struct{}) error {
@@ -119,13 +133,11 @@ func (f *filter) run(viewer net.Conn, greeted chan<- struct{}) error {
 }
 
 func (f *filter) forward(message message) error {
-	if keysym, pressed := message.pressedKey(); pressed && len(f.beforeKey) > 0 {
+	if keysym, pressed := message.pressedKey(); pressed && (len(f.hooks.BeforeKey) > 0 || f.clicked && f.hooks.AwaitClick != nil) {
 		if !f.gate() {
 			return nil
 		}
-		for _, prepare := range f.beforeKey {
-			prepare(keysym) // it may take a while, so the gate is asked again below
-		}
+		f.prepareKey(keysym) // it may take a while, so the gate is asked again below
 	}
 	if message.isInput() && !f.gate() {
 		return nil
@@ -134,6 +146,7 @@ func (f *filter) forward(message message) error {
 	case setEncodings:
 		message = message.withKnownEncodings()
 	case pointerEvent:
+		f.clicked = message[1] == 0 && (f.clicked || f.lift != nil)
 		f.lift = nil
 		if message[1] != 0 {
 			f.lift = append([]byte{pointerEvent, 0}, message[2:]...)
@@ -141,6 +154,16 @@ func (f *filter) forward(message message) error {
 	}
 	_, err := f.server.Write(message)
 	return err
+}
+
+func (f *filter) prepareKey(keysym uint32) {
+	if f.clicked && f.hooks.AwaitClick != nil {
+		f.hooks.AwaitClick()
+	}
+	f.clicked = false
+	for _, prepare := range f.hooks.BeforeKey {
+		prepare(keysym)
+	}
 }
 
 // close ends the server's side. Xvnc lifts a departing viewer's keys, but not its buttons.
