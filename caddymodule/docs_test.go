@@ -1,12 +1,17 @@
 package caddymodule
 
 import (
+	"context"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
+	_ "github.com/caddyserver/caddy/v2/modules/caddyevents/eventsconfig"
 )
 
 var (
@@ -16,6 +21,17 @@ var (
 	heading        = regexp.MustCompile(`(?m)^#+ (.*)$`)
 	notInAnchor    = regexp.MustCompile(`[^a-z0-9_ -]`)
 )
+
+// yourHandler is the event handler that the manual leaves to its reader.
+type yourHandler struct{}
+
+func init() { caddy.RegisterModule(yourHandler{}) }
+
+func (yourHandler) CaddyModule() caddy.ModuleInfo {
+	return caddy.ModuleInfo{ID: "events.handlers.your_handler", New: func() caddy.Module { return new(yourHandler) }}
+}
+func (yourHandler) Handle(context.Context, caddy.Event) error     { return nil }
+func (yourHandler) UnmarshalCaddyfile(*caddyfile.Dispenser) error { return nil }
 
 // manual returns every Markdown page of the project, by path.
 func manual(t *testing.T) map[string]string {
