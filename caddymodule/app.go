@@ -76,6 +76,10 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 		return fmt.Errorf("backend: %T does not implement backends.Backend", module)
 	}
 	a.resolved.settings.Backend, a.resolved.settings.Log = backend, ctx.Logger()
+	a.resolved.settings.Warnings = a.resolved.lendingWarnings(ctx)
+	for _, warning := range a.resolved.settings.Warnings {
+		ctx.Logger().Warn(warning.Subject + ": " + warning.Detail + "; " + warning.Remedy)
+	}
 
 	pooled, _, err := gateways.LoadOrNew(a.resolved.instance, func() (caddy.Destructor, error) {
 		return pooledGateway{gateway.New(a.resolved.instance)}, nil

@@ -1,6 +1,7 @@
 package caddymodule
 
 import (
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -54,6 +55,15 @@ func (b *DockerBackend) build() (*docker.Backend, error) {
 		return nil, c.err()
 	}
 	return docker.New(config)
+}
+
+func (b *DockerBackend) lentFolders() (option string, folders []string) {
+	for _, mount := range b.Mounts {
+		if source := newChecker().text("mount", mount.Source); filepath.IsAbs(source) { // else a volume
+			folders = append(folders, source)
+		}
+	}
+	return "mount", folders
 }
 
 // UnmarshalCaddyfile reads the block of `backend docker`.

@@ -48,6 +48,10 @@ func (b *LocalBackend) build() (*local.Backend, error) {
 	return local.New(config)
 }
 
+func (b *LocalBackend) lentFolders() (option string, folders []string) {
+	return "read_only", newChecker().texts("read_only", b.ReadOnly)
+}
+
 // UnmarshalCaddyfile reads the block of `backend local`.
 func (b *LocalBackend) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 	return parseBackend(d, func() error { _, err := b.build(); return err }, options{

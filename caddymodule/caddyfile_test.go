@@ -141,6 +141,29 @@ func TestAWorkspaceMayNotHoldTheGatewaysKeys(t *testing.T) {
 	}
 }
 
+func TestAFolderLentWithTheGatewaysKeysIsWarnedOf(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(dir+"/key", []byte(longKey), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, backend := range []string{"local {\nread_only %s\n}", "docker {\nmount %s /lent\n}"} {
+		for folder, want := range map[string]int{dir: 1, dir + "/tools": 0} {
+			app, err := loadCaddyfile(inComputers("signing_key {file." + dir + "/key}\nbackend " + fmt.Sprintf(backend, folder)))
+			if err != nil {
+				t.Fatal(err)
+			}
+			ctx, err := caddy.ProvisionContext(&caddy.Config{AppsRaw: caddy.ModuleMap{appName: app}})
+			if err != nil {
+				t.Fatal(err)
+			}
+			loaded, _ := ctx.App(appName)
+			if warnings := loaded.(*App).resolved.settings.Warnings; len(warnings) != want {
+				t.Errorf("%q with %s: %v", backend, folder, warnings)
+			}
+		}
+	}
+}
+
 func TestMindRoomsOriginListWorksAsItIs(t *testing.T) {
 	const array = `["https://chat.example.org/", "http://[::1]:3000", "capacitor://localhost"]`
 	for _, value := range []string{array, strings.ReplaceAll(array, " ", "")} {

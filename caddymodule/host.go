@@ -3,10 +3,12 @@ package caddymodule
 import (
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/certmagic"
 
+	"github.com/caddy-computers/caddy-computers/backends"
 	"github.com/caddy-computers/caddy-computers/internal/hostpath"
 )
 
@@ -43,9 +45,8 @@ func adminPorts(ctx caddy.Context) (ports []int) {
 	return ports
 }
 
-// checkWorkspaces refuses a host folder through which an agent could read the
-// gateway's keys or change its own rules.
-func (r *resolved) checkWorkspaces(ctx caddy.Context) error {
+// ownPaths returns the files and folders that hold the gateway's keys or control it.
+func (r *resolved) ownPaths(ctx caddy.Context) []string {
 	own := append([]string{caddy.AppDataDir(), caddy.AppConfigDir()}, r.files...)
 	if storage, ok := ctx.Storage().(*certmagic.FileStorage); ok {
 		own = append(own, storage.Path)
@@ -55,6 +56,13 @@ func (r *resolved) checkWorkspaces(ctx caddy.Context) error {
 			own = append(own, address.Host)
 		}
 	}
+	return own
+}
+
+// checkWorkspaces refuses a host folder through which an agent could read the
+// gateway's keys or change its own rules.
+func (r *resolved) checkWorkspaces(ctx caddy.Context) error {
+	own := r.ownPaths(ctx)
 	for _, agent := range r.settings.Agents {
 		for _, path := range own {
 			if agent.HostWorkspace != "" && hostpath.Contains(agent.HostWorkspace, path) {
@@ -63,4 +71,28 @@ func (r *resolved) checkWorkspaces(ctx caddy.Context) error {
 		}
 	}
 	return nil
+}
+
+// lender is a backend that shows folders of the host to every worker.
+type lender interface {
+	lentFolders() (option string, folders []string)
+}
+
+// lendingWarnings does not refuse: the files' modes may keep workers out, and an engine may be on another host.
+func (r *resolved) lendingWarnings(ctx caddy.Context) (warnings []backends.Finding) {
+	backend, ok := r.settings.Backend.(lender)
+	if !ok {
+		return nil
+	}
+	own := r.ownPaths(ctx)
+	option, folders := backend.lentFolders()
+	for _, folder := range folders {
+		if i := slices.IndexFunc(own, func(path string) bool { return hostpath.Contains(folder, path) }); i >= 0 {
+			warnings = append(warnings, backends.Finding{
+				Subject: option + " " + folder, Level: backends.Warning, Remedy: "name a narrower folder",
+				Detail: "it shows every worker " + own[i] + ", which holds the gateway's keys or controls it",
+			})
+		}
+	}
+	return warnings
 }

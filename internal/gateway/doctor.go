@@ -10,7 +10,7 @@ import (
 
 // Diagnose checks what the settings depend on. It changes nothing.
 func (s *Settings) Diagnose(ctx context.Context) []backends.Finding {
-	findings := s.Backend.Check(ctx)
+	findings := append(s.Backend.Check(ctx), s.Warnings...)
 	report := func(subject string, level backends.Level, detail, remedy string) {
 		findings = append(findings, backends.Finding{Subject: subject, Level: level, Detail: detail, Remedy: remedy})
 	}

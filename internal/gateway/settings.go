@@ -19,6 +19,8 @@ type Settings struct {
 	Log     *zap.Logger
 	Keys    *authz.Keys
 	Backend backends.Backend
+	// Warnings are what loading found fault with, and let pass.
+	Warnings []backends.Finding
 
 	PublicURL string
 	Origins   authz.Origins
