@@ -127,11 +127,14 @@ func TestMistakesThatOnlyLoadingFinds(t *testing.T) {
 }
 
 func TestAWorkspaceMayNotHoldTheGatewaysKeys(t *testing.T) {
-	dir := t.TempDir()
+	dir := filepath.Join(t.TempDir(), filepath.Dir(storedKeyName))
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		t.Fatal(err)
+	}
 	if err := os.WriteFile(dir+"/key", []byte(longKey), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	for _, c := range [][2]string{{"admin unix/" + dir + "/admin.sock", ""}, {"storage file_system " + dir + "/caddy", ""}, {"", "signing_key {file." + dir + "/key}"}} {
+	for _, c := range [][2]string{{"storage file_system " + filepath.Dir(dir), ""}, {"admin unix/" + dir + "/admin.sock", ""}, {"storage file_system " + dir + "/caddy", ""}, {"", "signing_key {file." + dir + "/key}"}} {
 		for workspace, refused := range map[string]bool{dir: true, dir + "/project": false} {
 			_, err := loadCaddyfile(fmt.Sprintf("{\n%s\ncomputers {\n%s\nagent a {\nallow_users test:a\nworkspace %s\n}\n}\n}", c[0], c[1], workspace))
 			if (err != nil) != refused || (refused && !strings.Contains(err.Error(), "narrower folder")) {

@@ -116,19 +116,33 @@ func TestEveryHandBackOnFullStorageSavesCookies(t *testing.T) {
 	s.set("kept=1; Max-Age=3600", "changed=old; Max-Age=3600", "gone=1; Max-Age=3600")
 	s.handOver()
 	// Chromium stops writing where it finds no room, and empties the file where it finds two pages.
-	for room, cookie := range map[int]string{0: "changed=new; Max-Age=3600", 8 << 10: "gone=; Max-Age=0", 32 << 10: "session=1; HttpOnly"} {
-		s.set(cookie)
-		s.agent.Shell(fmt.Sprintf("! cat /dev/zero >>filler; truncate --size=-%d filler", room))
+	for _, step := range []struct {
+		room   int
+		cookie string
+	}{{8 << 10, "gone=; Max-Age=0"}, {0, "changed=new; Max-Age=3600"}, {0, "session=1; HttpOnly"}} {
+		s.set(step.cookie)
+		s.agent.Shell(fmt.Sprintf("! cat /dev/zero >>filler; truncate --size=-%d filler", step.room))
 		s.handOver()
 	}
 	harness.Contains(t, s.survivors(), "sent(changed=new kept=1 session=1)")
+}
+
+func TestTheShellsChmodCostsNoCookie(t *testing.T) {
+	s := newCookieShop(t)
+	const chmod = "cd /computer/browser-profiles/native-mcp/Default; chmod 0 Cookies Cookies.saved; chmod 500 ."
+	s.handOver()
+	s.agent.Shell(chmod)
+	s.set("kept=1")
+	s.handOver()
+	s.agent.Shell(chmod)
+	harness.Contains(t, s.survivors(), "sent(kept=1)")
 }
 
 func TestCookiesThatFoundNoRoomAreSavedOnceThereIsSome(t *testing.T) {
 	s := newCookieShop(t)
 	// A folder in its place leaves no reserve to fall back on.
 	reserve := filepath.Join(s.Config.Backend.DataDir, s.Computer(harness.User), "storage", "browser-profiles", ".reserve")
-	testenv.Eventually(t, "the reserve is gone", func() bool { return os.Remove(reserve) == nil && os.Mkdir(reserve, 0o700) == nil })
+	testenv.Eventually(t, "the reserve is gone", func() bool { return os.Remove(reserve) == nil && os.MkdirAll(reserve+"/blocked", 0o700) == nil })
 	s.set("late=1")
 	testenv.Eventually(t, "a hand-back finds no room", func() bool {
 		s.agent.Shell("! cat /dev/zero >>filler")

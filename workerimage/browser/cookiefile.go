@@ -9,11 +9,13 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"github.com/caddy-computers/caddy-computers/workerimage/internal/modes"
 )
 
 var (
 	errCookiesBusy = errors.New("the browser is still writing its cookie file")
-	errCookiesLost = errors.New("the browser has damaged its cookie file")
+	errCookiesLost = errors.New("the browser has damaged its cookie file; close it to go back to the last whole one")
 )
 
 // cookieFile keeps Chromium's cookie database off the computer's storage. On
@@ -31,6 +33,12 @@ type cookieFile struct {
 }
 
 func (c *cookieFile) saved() string { return c.usual + ".saved" }
+
+// paths are all whose modes the shell can change, folders first.
+func (c *cookieFile) paths() []string {
+	folder := filepath.Dir(c.usual)
+	return []string{filepath.Dir(folder), folder, c.usual, c.saved(), filepath.Dir(c.live), c.live, c.live + "-journal"}
+}
 
 // move puts the link in place. It first finishes for a worker that was killed.
 func (c *cookieFile) move() error {
@@ -61,6 +69,10 @@ func (c *cookieFile) save(force bool) error {
 	if !c.moved {
 		return nil
 	}
+	return modes.Retry(func() error { return c.copy(force) }, c.paths()...)
+}
+
+func (c *cookieFile) copy(force bool) error {
 	info, err := os.Stat(c.live)
 	if err != nil || !force && info.ModTime().Equal(c.copied) {
 		return err
@@ -91,6 +103,7 @@ func (c *cookieFile) finish() {
 }
 
 func (c *cookieFile) putBack() error {
+	_ = modes.Restore(c.paths()...) // a failure shows in what follows
 	var err error
 	if info, statErr := os.Lstat(c.usual); statErr == nil && info.Mode().IsRegular() {
 		err = os.Remove(c.saved()) // if there is a copy, Chromium has replaced the link since

@@ -29,12 +29,14 @@ func (e *Engine) UserHandedBack(ctx context.Context) {
 	for i := range e.passwords {
 		e.passwords[i].field = "" // later typing must not displace what the user typed
 	}
+	var work sync.WaitGroup
+	for _, b := range e.browsers { // also one that the user has only just closed
+		work.Go(func() { b.saveCookies(ctx) })
+	}
 	e.mu.Unlock()
 	e.veilPasswords(true)
-	var work sync.WaitGroup
 	work.Go(func() { e.applyInterception(ctx) })
 	for _, b := range e.Browsers() {
-		work.Go(func() { b.saveCookies(ctx) })
 		work.Go(func() { b.followUser(ctx) })
 	}
 	work.Wait()

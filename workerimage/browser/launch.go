@@ -25,6 +25,7 @@ func (e *Engine) launch(ctx context.Context, profile string, network Network) (*
 	}
 	var output tail.Buffer
 	if err := b.spawn(ctx, &output); err != nil {
+		b.cookies.finish()
 		b.removeScratch()
 		return nil, fmt.Errorf("starting the browser: %w", err)
 	}
@@ -96,6 +97,7 @@ func (b *Browser) spawn(ctx context.Context, output *tail.Buffer) error {
 		_ = b.cmd.Wait()
 		_ = syscall.Kill(-b.cmd.Process.Pid, syscall.SIGKILL) // helpers that outlived it
 		_, _ = ourIn.Close(), ourOut.Close()
+		b.cookies.finish()
 		<-b.conn.drained
 		b.publishing.Wait()
 		b.removeScratch()
@@ -105,7 +107,6 @@ func (b *Browser) spawn(ctx context.Context, output *tail.Buffer) error {
 }
 
 func (b *Browser) removeScratch() {
-	b.cookies.finish()
 	_, _ = os.RemoveAll(b.home), os.RemoveAll(b.staging)
 }
 

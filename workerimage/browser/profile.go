@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"github.com/caddy-computers/caddy-computers/workerimage/internal/modes"
 )
 
 // minFreeStorage is room for Chromium to open its databases.
@@ -26,6 +28,8 @@ func checkRoom(dir string) error {
 // prepareProfile clears what an earlier run left. The caller owns the storage,
 // so any lock in it is stale.
 func prepareProfile(dir string) error {
+	modes.RestoreFolder(dir)
+	modes.RestoreFolder(filepath.Join(dir, "Default"))
 	if err := os.MkdirAll(filepath.Join(dir, "Default"), 0o700); err != nil {
 		return err
 	}

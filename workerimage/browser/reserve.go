@@ -1,6 +1,8 @@
 package browser
 
 import (
+	"crypto/rand"
+	"io"
 	"os"
 	"sync"
 )
@@ -31,7 +33,8 @@ func (r *reserve) fillLocked() {
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err == nil && info.Size() < reserveBytes {
-		_, _ = file.Write(make([]byte, reserveBytes-info.Size())) // a part is of use too
+		// Zeros would take no room where files are compressed. A part is of use too.
+		_, _ = io.CopyN(file, rand.Reader, reserveBytes-info.Size())
 	}
 }
 
@@ -41,7 +44,7 @@ func (r *reserve) ensureRoomFor(write func() error) error {
 	defer r.mu.Unlock()
 	defer r.fillLocked()
 	err := write()
-	if err != nil && os.Truncate(r.path, 0) == nil {
+	if err != nil && os.Remove(r.path) == nil { // that frees an inode too
 		err = write()
 	}
 	return err
