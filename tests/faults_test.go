@@ -24,7 +24,7 @@ func TestFaultsAtRandomMomentsLoseNothing(t *testing.T) {
 	if passesErr != nil || seedErr != nil || passes < 1 {
 		t.Fatal("SOAK_PASSES and SOAK_SEED must be whole numbers, the first above zero")
 	}
-	harness.EachBackend(t, func(t *testing.T, backend harness.Backend) {
+	soak := func(t *testing.T, backend harness.Backend) {
 		c := newChaos(t, backend, seed)
 		faults := c.faults()
 		order := slices.Repeat(slices.Sorted(maps.Keys(faults)), passes)
@@ -39,7 +39,9 @@ func TestFaultsAtRandomMomentsLoseNothing(t *testing.T) {
 		}
 		c.MustCommand("stop", "--user", c.user.ID)
 		c.checkNothingRuns()
-	})
+	}
+	harness.EachBackend(t, soak)
+	t.Run("docker-exec", func(t *testing.T) { soak(t, harness.DockerExec(t)) })
 }
 
 // chaos is one computer with its agent and its viewers, and what it has promised them.
