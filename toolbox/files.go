@@ -2,7 +2,6 @@ package toolbox
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -140,19 +139,17 @@ func (f Filesystem) Write(path string, content io.Reader, limit int64) (written 
 	if err := f.Root.MkdirAll(dir+".", 0o777); err != nil {
 		return 0, classify(path, err)
 	}
-	temporary := dir + ".toolbox-" + rand.Text()
 	mode := fs.FileMode(0o666)
 	if old != nil {
 		mode = old.Mode().Perm()
 	}
-	file, err := f.Root.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	file, err := newDraft(f.Root, dir, mode)
 	if err != nil {
 		return 0, classify(path, err)
 	}
 	defer func() {
 		if err != nil {
-			file.Close()
-			_ = f.Root.Remove(temporary)
+			file.discard()
 		}
 	}()
 	if written, err = io.Copy(file, io.LimitReader(content, max(limit, limit+1))); err != nil {
@@ -164,10 +161,10 @@ func (f Filesystem) Write(path string, content io.Reader, limit int64) (written 
 	if old != nil {
 		_ = file.Chmod(mode) // undoes the umask; some mounts have no modes
 	}
-	if err = errors.Join(file.Sync(), file.Close()); err != nil {
+	if err = file.finish(); err != nil {
 		return 0, fmt.Errorf("writing %.256q: %w", path, err)
 	}
-	return written, classify(path, f.Root.Rename(temporary, name))
+	return written, classify(path, f.Root.Rename(file.name, name))
 }
 
 // writeTarget follows links, so that a write changes the file behind one and not the link.

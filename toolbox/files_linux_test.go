@@ -221,3 +221,22 @@ func TestStreamingErrorsCanBeToldApartAndLoseNothing(t *testing.T) {
 	entries, more, err = f.List("dir", 2)
 	same(t, fmt.Sprint(len(entries), more, err), "2 true <nil>")
 }
+
+func TestAWriteUnderWayHasNothingForAKillToLeave(t *testing.T) {
+	f := newFolder(t, nil)
+	content, sender := io.Pipe()
+	written := make(chan error)
+	go func() {
+		_, err := f.Write("file", content, 100)
+		written <- err
+	}()
+	_, err := io.WriteString(sender, "half")
+	must(t, err)
+	if entries, _ := os.ReadDir(f.dir); len(entries) > 0 {
+		t.Errorf("the folder holds %v", entries)
+	}
+	must(t, errors.Join(sender.Close(), <-written))
+	if got := f.content("file"); got != "half" {
+		t.Errorf("the file holds %q", got)
+	}
+}
