@@ -65,8 +65,8 @@ func (a *agent) dispatch(ctx context.Context, policy *contract.Policy, record *a
 	default:
 		return a.inTurn(ctx, func(yield <-chan struct{}) *mcp.CallToolResult {
 			result := a.callBrowser(ctx, policy.Browser, call, yield)
-			if steps := a.browser.Engine().History(); len(steps) > 0 && !result.IsError {
-				record.Role, record.ElementName = steps[len(steps)-1].Target.Role, steps[len(steps)-1].Target.Name
+			if target := a.browser.Engine().LastStep().Target; !result.IsError {
+				record.Role, record.ElementName = target.Role, target.Name
 			}
 			return result
 		})

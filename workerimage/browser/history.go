@@ -31,6 +31,16 @@ func (e *Engine) History() []Step {
 	return slices.Clone(e.history)
 }
 
+// LastStep returns the latest step, or an empty one.
+func (e *Engine) LastStep() (step Step) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if len(e.history) > 0 {
+		step = e.history[len(e.history)-1]
+	}
+	return step
+}
+
 // describeSoon asks for a description without waiting. Any later answer of the document follows it.
 func (e *Element) describeSoon(ctx context.Context) func() Description {
 	asked := e.doc.start(operation{Op: "describe", ID: e.number})
