@@ -21,6 +21,7 @@ const MaxPeerStreams = 1024
 // Link is an authenticated connection to the other end.
 type Link struct {
 	session *yamux.Session
+	pieces  *pieceCounter
 }
 
 func multiplex(conn net.Conn, gateway bool) (*Link, error) {
@@ -39,11 +40,12 @@ func multiplex(conn net.Conn, gateway bool) (*Link, error) {
 	if gateway {
 		open = yamux.Client
 	}
-	session, err := open(conn, config, new(allowance).open)
+	pieces := &pieceCounter{Conn: conn}
+	session, err := open(pieces, config, new(allowance).open)
 	if err != nil {
 		return nil, err
 	}
-	return &Link{session: session}, nil
+	return &Link{session: session, pieces: pieces}, nil
 }
 
 // Done is closed when the link has ended.
@@ -70,7 +72,7 @@ func (l *Link) Serve(mux *Mux) {
 		case handlers <- struct{}{}:
 			go func() {
 				defer func() { <-handlers }()
-				mux.serve(ctx, stream)
+				mux.serve(ctx, l, stream)
 			}()
 		default:
 			_ = stream.Reset()

@@ -14,10 +14,10 @@ const requestTimeout = 30 * time.Second
 
 // Mux holds the operations that one end offers. Register them all before Serve.
 type Mux struct {
-	handlers map[string]func(context.Context, *yamux.Stream)
+	handlers map[string]func(context.Context, *Link, *yamux.Stream)
 }
 
-func (m *Mux) serve(ctx context.Context, stream *yamux.Stream) {
+func (m *Mux) serve(ctx context.Context, l *Link, stream *yamux.Stream) {
 	_ = stream.SetReadDeadline(time.Now().Add(requestTimeout))
 	var name string
 	if err := readValue(stream, kindName, &name, 256); err != nil {
@@ -25,7 +25,7 @@ func (m *Mux) serve(ctx context.Context, stream *yamux.Stream) {
 		return
 	}
 	if handler, ok := m.handlers[name]; ok {
-		handler(ctx, stream)
+		handler(ctx, l, stream)
 		return
 	}
 	_ = writeFrame(stream, kindAccepted, None{}, SmallFrame)
@@ -33,18 +33,18 @@ func (m *Mux) serve(ctx context.Context, stream *yamux.Stream) {
 	stream.Close()
 }
 
-func (op Op[Request, Result]) register(m *Mux, run func(context.Context, *yamux.Stream, Request)) {
+func (op Op[Request, Result]) register(m *Mux, run func(context.Context, *Link, *yamux.Stream, Request)) {
 	if m.handlers == nil {
-		m.handlers = map[string]func(context.Context, *yamux.Stream){}
+		m.handlers = map[string]func(context.Context, *Link, *yamux.Stream){}
 	}
-	m.handlers[op.Name] = func(ctx context.Context, stream *yamux.Stream) {
+	m.handlers[op.Name] = func(ctx context.Context, l *Link, stream *yamux.Stream) {
 		var request Request
 		if readValue(stream, kindRequest, &request, op.limit()) != nil || writeFrame(stream, kindAccepted, None{}, SmallFrame) != nil {
 			_ = stream.Reset()
 			return
 		}
 		_ = stream.SetReadDeadline(time.Time{})
-		run(ctx, stream, request)
+		run(ctx, l, stream, request)
 	}
 }
 
@@ -78,7 +78,7 @@ func Report(ctx context.Context, report Progress) {
 // Handle offers the operation to Call and Watch. The handler's context ends
 // when the caller gives up.
 func (op Op[Request, Result]) Handle(m *Mux, handler func(context.Context, Request) (Result, error)) {
-	op.register(m, func(ctx context.Context, stream *yamux.Stream, request Request) {
+	op.register(m, func(ctx context.Context, _ *Link, stream *yamux.Stream, request Request) {
 		defer stream.Close()
 		reports, reported := make(chan Progress, 16), make(chan struct{})
 		ctx, cancel := context.WithCancel(context.WithValue(ctx, progressKey{}, reports))
@@ -105,7 +105,7 @@ func (op Op[Request, Result]) Handle(m *Mux, handler func(context.Context, Reque
 
 // HandleBody offers the operation to Send.
 func (op Op[Request, Result]) HandleBody(m *Mux, handler func(context.Context, Request, io.Reader) (Result, error)) {
-	op.register(m, func(ctx context.Context, stream *yamux.Stream, request Request) {
+	op.register(m, func(ctx context.Context, _ *Link, stream *yamux.Stream, request Request) {
 		defer stream.Close()
 		result, err := handler(ctx, request, stream)
 		_, _ = io.Copy(io.Discard, stream) // the caller reads the answer only after writing
@@ -117,8 +117,8 @@ func (op Op[Request, Result]) HandleBody(m *Mux, handler func(context.Context, R
 // function that it returns is always run, with the raw connection, which is
 // closed afterwards.
 func (op Op[Request, Result]) HandleStream(m *Mux, handler func(context.Context, Request) (Result, func(net.Conn), error)) {
-	op.register(m, func(ctx context.Context, stream *yamux.Stream, request Request) {
-		conn := rawConn{stream}
+	op.register(m, func(ctx context.Context, l *Link, stream *yamux.Stream, request Request) {
+		conn := l.pieces.raw(stream)
 		defer conn.Close()
 		result, serve, err := handler(ctx, request)
 		if !op.answer(stream, result, err) && err == nil {

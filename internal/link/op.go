@@ -88,7 +88,7 @@ func (op Op[Request, Result]) Open(ctx context.Context, l *Link, request Request
 	if err != nil {
 		return result, nil, err
 	}
-	return result, rawConn{stream}, nil
+	return result, l.pieces.raw(stream), nil
 }
 
 func (op Op[Request, Result]) exchange(ctx context.Context, l *Link, request Request, body io.Reader, progress func(Progress)) (Result, *yamux.Stream, error) {

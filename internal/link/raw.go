@@ -14,14 +14,29 @@ const maxChunk = 256 << 10
 var chunks = sync.Pool{New: func() any { return new([maxChunk]byte) }}
 
 // rawConn is a stream that carries bytes instead of frames.
-type rawConn struct{ *yamux.Stream }
+type rawConn struct {
+	*yamux.Stream
+	counter *pieceCounter
+	unread  pieces
+}
+
+func (c *rawConn) Read(p []byte) (int, error) {
+	total, err := c.Stream.Read(p)
+	for n := total; n > 0 && c.unread.take() > manyPieces && err == nil && total < len(p); total += n {
+		n, err = c.Stream.Read(p[total:])
+	}
+	return total, err
+}
 
 // Close closes as TCP does: what was written still arrives, but a peer that
 // goes on writing is reset rather than left blocked on a full window.
-func (c rawConn) Close() error { return errors.Join(c.CloseWrite(), c.Reset()) }
+func (c *rawConn) Close() error {
+	c.counter.streams.Delete(c.StreamID())
+	return errors.Join(c.CloseWrite(), c.Reset())
+}
 
 // WriteTo copies in large pieces, and holds no buffer while the stream is silent.
-func (c rawConn) WriteTo(w io.Writer) (total int64, err error) {
+func (c *rawConn) WriteTo(w io.Writer) (total int64, err error) {
 	for err == nil {
 		// An empty read waits for data, and takes none.
 		if _, err := c.Read(nil); errors.Is(err, io.EOF) {
