@@ -12,7 +12,7 @@ import (
 // createUnnamed makes a file that appears as name only when giveName is called. It returns nil where that cannot be done.
 func createUnnamed(root *os.Root, name string, mode fs.FileMode) (file *os.File, giveName func() error) {
 	dir, base := filepath.Split(name)
-	file, err := root.OpenFile(dir+".", os.O_WRONLY|unix.O_TMPFILE, mode)
+	file, err := root.OpenFile(dir+".", os.O_RDWR|unix.O_TMPFILE, mode)
 	if err != nil {
 		return nil, nil
 	}

@@ -227,16 +227,16 @@ func TestAWriteUnderWayHasNothingForAKillToLeave(t *testing.T) {
 	content, sender := io.Pipe()
 	written := make(chan error)
 	go func() {
-		_, err := f.Write("file", content, 100)
+		_, err := f.Write("new/file", content, 100)
 		written <- err
 	}()
 	_, err := io.WriteString(sender, "half")
 	must(t, err)
-	if entries, _ := os.ReadDir(f.dir); len(entries) > 0 {
-		t.Errorf("the folder holds %v", entries)
+	if err := f.Root.Remove("new"); err != nil {
+		t.Errorf("the folder is not empty: %v", err)
 	}
 	must(t, errors.Join(sender.Close(), <-written))
-	if got := f.content("file"); got != "half" {
+	if got := f.content("new/file"); got != "half" {
 		t.Errorf("the file holds %q", got)
 	}
 }

@@ -18,6 +18,8 @@ import (
 // MaxPeerStreams bounds the requests and connections that the other end has open.
 const MaxPeerStreams = 1024
 
+const readBuffer = 32 << 10
+
 // Link is an authenticated connection to the other end.
 type Link struct {
 	session *yamux.Session
@@ -27,7 +29,7 @@ type Link struct {
 func multiplex(conn net.Conn, gateway bool) (*Link, error) {
 	config := yamux.DefaultConfig()
 	config.LogOutput = io.Discard
-	config.ReadBufSize = 32 << 10
+	config.ReadBufSize = readBuffer
 	config.MaxIncomingStreams = MaxPeerStreams
 	config.InitialStreamWindowSize, config.MaxStreamWindowSize = firstWindow, maxWindow
 	config.MaxMessageSize = maxChunk

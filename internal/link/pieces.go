@@ -14,7 +14,8 @@ import (
 const (
 	maxUnreadPieces = 32 << 10
 	// A reader that is this far behind takes many pieces at once, so only a stalled one meets the limit.
-	manyPieces = 4 << 10
+	// The count runs ahead of yamux by what its buffer holds, which must be less, or such a read would wait.
+	manyPieces = readBuffer / 8
 )
 
 // A yamux frame begins with its version, type, flags, stream and length. Only data has a body.
