@@ -99,7 +99,7 @@ func (a *agent) openScreen(ctx context.Context, ref contract.SessionRef) (_ link
 	return link.None{}, func(viewer net.Conn) {
 		defer done()
 		watched := &displayConn{Conn: server}
-		_ = rfb.ServeWith(viewer, watched, stream.MayInput, screen.ViewerHooks()) // however it ends, the viewer reconnects
+		_ = rfb.ServeWith(viewer, watched, stream.MayInput, screen.ViewerHooks(server)) // however it ends, the viewer reconnects
 		// The agent can end an app's display, and must not get the browser back by that.
 		if ref.App != "" && watched.hungUp.Load() {
 			stream.Lose()

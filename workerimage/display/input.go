@@ -4,10 +4,13 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net"
+	"syscall"
 	"time"
 
 	"github.com/jezek/xgb/xproto"
 	"github.com/jezek/xgb/xtest"
+	"golang.org/x/sys/unix"
 
 	"github.com/caddy-computers/caddy-computers/workerimage/rfb"
 )
@@ -41,14 +44,30 @@ func (d *Display) Click(x, y, button int) error {
 	})
 }
 
-// ViewerHooks make a viewer's keys arrive as they were typed: each with a keycode, and none ahead of an earlier click.
-func (d *Display) ViewerHooks() rfb.Hooks {
+// ViewerHooks make the keys that go to server, which is from DialVNC, arrive as
+// they were typed: each with a keycode, and none ahead of an earlier click.
+func (d *Display) ViewerHooks(server net.Conn) rfb.Hooks {
 	return rfb.Hooks{BeforeKey: []func(uint32){d.PrepareKey}, AwaitClick: func() {
+		// Until Xvnc has read the click, the pointer would look as if it had been delivered.
+		for deadline := time.Now().Add(viewerClickTimeout); hasUnread(server) && time.Now().Before(deadline); {
+			time.Sleep(time.Millisecond)
+		}
 		_ = d.request(func() error { // it fails only when the display has ended
 			d.x.awaitThaw(viewerClickTimeout)
 			return nil
 		})
 	}}
+}
+
+// hasUnread reports whether the other end of a Unix socket has yet to read what we wrote.
+func hasUnread(conn net.Conn) bool {
+	var waiting int
+	if socket, ok := conn.(syscall.Conn); ok {
+		if raw, err := socket.SyscallConn(); err == nil {
+			_ = raw.Control(func(fd uintptr) { waiting, _ = unix.IoctlGetInt(int(fd), unix.TIOCOUTQ) })
+		}
+	}
+	return waiting > 0
 }
 
 func (x *xConn) fake(event, detail byte) {
