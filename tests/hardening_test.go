@@ -59,8 +59,10 @@ func TestAStalledTransferDoesNotHoldUpTheExit(t *testing.T) {
 	defer sender.Close()
 	upload, _ := http.NewRequest(http.MethodPut, g.URL+"/api/computers/files/slow", body)
 	go func() { _, _ = client.Do(upload) }()
-	_, _ = sender.Write(make([]byte, 64<<10))
-	agent.Shell("until test $(ls -A | wc -l) = 2; do sleep 0.05; done")
+	// More than all the buffers on the way hold, so the worker is taking it.
+	if _, err := sender.Write(make([]byte, 48<<20)); err != nil {
+		t.Fatal(err)
+	}
 	g.Stop()
 }
 
