@@ -85,5 +85,9 @@ func (g *Gateway) unblockAtExit(w http.ResponseWriter) (done func()) {
 		if close(finished); !stop() {
 			<-ended
 		}
+		if g.serving.Err() != nil {
+			// net/http would wait for the rest of a body that the handler left unread.
+			_ = http.NewResponseController(w).SetReadDeadline(time.Now())
+		}
 	}
 }
