@@ -52,13 +52,28 @@ func TestEveryOptionReachesTheJSON(t *testing.T) {
 	}
 }
 
+// mistake is the content of a computers block, and the line and remedy that its error must name.
+type mistake struct {
+	lines  string
+	line   int
+	remedy string
+}
+
+// wantRefused also checks that no error repeats the secret hunter2.
+func wantRefused(t *testing.T, mistakes []mistake) {
+	t.Helper()
+	for _, m := range mistakes {
+		_, err := loadCaddyfile(inComputers(m.lines))
+		text := fmt.Sprint(err)
+		if !strings.Contains(text, m.remedy) || !strings.HasSuffix(text, fmt.Sprintf("Caddyfile:%d", m.line)) || strings.Contains(text, "hunter2") {
+			t.Errorf("%q: got %v, want %q at line %d", m.lines, err, m.remedy, m.line)
+		}
+	}
+}
+
 func TestAMistakeNamesItsLineAndRemedy(t *testing.T) {
 	const matrix = "matrix {\nhomeserver https://m.example\nserver_name example\n}\n"
-	for _, c := range []struct {
-		lines  string
-		line   int
-		remedy string
-	}{
+	wantRefused(t, []mistake{
 		{"allowed_origins https://a.example\nallowed_origins http://b.example", 4, "use https"},
 		{"public_url https://a.example/computers", 3, "no path"},
 		{"idle_timeout 30", 3, "such as 90s"},
@@ -99,12 +114,7 @@ func TestAMistakeNamesItsLineAndRemedy(t *testing.T) {
 		{"agent a {\nupstream_proxy socks5://me:hunter2@proxy.example\n}", 4, "http"},
 		{"agent a {\nshell {\nallow (\n}\n}", 4, "("},
 		{"agent a {\nmcp_server docs\n}", 4, "command"},
-	} {
-		_, err := loadCaddyfile(inComputers(c.lines))
-		if message := fmt.Sprint(err); !strings.Contains(message, fmt.Sprintf("Caddyfile:%d", c.line)) || !strings.Contains(message, c.remedy) || strings.Contains(message, "hunter2") {
-			t.Errorf("%q: %v", c.lines, err)
-		}
-	}
+	})
 }
 
 func TestMistakesThatOnlyLoadingFinds(t *testing.T) {

@@ -1,18 +1,13 @@
 package caddymodule
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 )
 
 func TestIdentityPreviewAndWebhookMistakes(t *testing.T) {
 	const corp = "oidc corp {\nissuer https://login.example\nclient_id chat\n}\n"
-	for _, c := range []struct {
-		lines  string
-		line   int
-		remedy string
-	}{
+	wantRefused(t, []mistake{
 		{corp + "caddy_auth corp", 3, "same name"},
 		{corp + "trusted_app corp {\njwks_url https://a.example/keys\n}", 7, "same name"},
 		{"caddy_auth @staff", 3, "lower-case"},
@@ -38,11 +33,5 @@ func TestIdentityPreviewAndWebhookMistakes(t *testing.T) {
 		{"webhook {\nurl https://a.example\nsecret whsec_hunter2\n}", 5, "base64"},
 		{"webhook {\nurl hunter2\nsecret " + longKey + "\n}", 4, "such as https://"},
 		{"signing_key " + longKey + "\nwebhook {\nurl https://a.example\nsecret " + longKey + "\n}", 6, "a key of its own"},
-	} {
-		_, err := loadCaddyfile(inComputers(c.lines))
-		text := fmt.Sprint(err)
-		if !strings.Contains(text, c.remedy) || !strings.HasSuffix(text, fmt.Sprintf("Caddyfile:%d", c.line)) || strings.Contains(text, "hunter2") {
-			t.Errorf("%q: got %v, want %q at line %d", c.lines, err, c.remedy, c.line)
-		}
-	}
+	})
 }

@@ -31,12 +31,7 @@ import (
 
 const name = "demo-computers"
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 func everything(t *testing.T) string {
 	values, err := os.ReadFile("testdata/everything.yaml")

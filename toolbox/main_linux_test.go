@@ -125,12 +125,7 @@ func stdioServer(kind string) Stdio {
 	return Stdio{Command: self, Args: []string{"serve", kind}}
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 func exists(path string) bool {
 	_, err := os.Lstat(path)
@@ -198,11 +193,6 @@ func stateOf(box *Toolbox, namespace string) State {
 	return s.snapshot().state
 }
 
-func isRunning(pid string) bool {
-	stat, err := os.ReadFile("/proc/" + strings.TrimSpace(pid) + "/stat")
-	return err == nil && !strings.Contains(string(stat), ") Z ")
-}
-
 func kill(t *testing.T, pid string) {
 	number, err := strconv.Atoi(strings.TrimSpace(pid))
 	must(t, err)
@@ -212,7 +202,7 @@ func kill(t *testing.T, pid string) {
 func awaitEnd(t *testing.T, pids ...string) {
 	t.Helper()
 	for _, pid := range pids {
-		testenv.Eventually(t, "process "+pid+" has ended", func() bool { return !isRunning(pid) })
+		testenv.Eventually(t, "process "+pid+" has ended", func() bool { return !testenv.IsRunning(pid) })
 	}
 }
 

@@ -84,7 +84,7 @@ func TestBackgroundJobsDoNotHoldTheCall(t *testing.T) {
 	box, _ := shellBox(t)
 	job := runCommand(t, box, object{"command": "sleep 600 & echo $!"})
 	detached := runCommand(t, box, object{"command": "setsid sleep 600 & echo $!"})
-	same(t, fmt.Sprint(job.ExitCode, detached.ExitCode, isRunning(job.Stdout), isRunning(detached.Stdout)), "0 0 true true")
+	same(t, fmt.Sprint(job.ExitCode, detached.ExitCode, testenv.IsRunning(job.Stdout), testenv.IsRunning(detached.Stdout)), "0 0 true true")
 	kill(t, detached.Stdout)
 	must(t, box.Close())
 	awaitEnd(t, job.Stdout)

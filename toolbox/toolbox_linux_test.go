@@ -173,7 +173,7 @@ func TestConcurrentChangesLeaveNoProcess(t *testing.T) {
 	pids, err := os.ReadFile(pidFile)
 	must(t, err)
 	for pid := range strings.FieldsSeq(string(pids)) {
-		same(t, isRunning(pid), false)
+		same(t, testenv.IsRunning(pid), false)
 	}
 }
 
@@ -204,6 +204,6 @@ func TestManagedProcessesEndWithTheToolbox(t *testing.T) {
 		t.Errorf("a browser that exits gave %v", err)
 	}
 	must(t, box.Close())
-	same(t, isRunning(fmt.Sprint(chrome.PID)), false)
-	same(t, isRunning(fmt.Sprint(sleeper.Process.Pid)), false)
+	same(t, testenv.IsRunning(fmt.Sprint(chrome.PID)), false)
+	same(t, testenv.IsRunning(fmt.Sprint(sleeper.Process.Pid)), false)
 }

@@ -66,12 +66,7 @@ func wantStarts(t *testing.T, backend *Backend, spec backends.Spec, want string)
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 func TestRacingGatewaysGetOnePodFromABusyServer(t *testing.T) {
 	node := kubenode.Start(t)

@@ -13,14 +13,10 @@ import (
 	"time"
 
 	"github.com/caddy-computers/caddy-computers/internal/contract"
+	"github.com/caddy-computers/caddy-computers/internal/testenv"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 // dialThroughProxy reaches example.org through a proxy on loopback, which speaks TLS up to tlsVersion, or none at zero.
 func dialThroughProxy(t *testing.T, tlsVersion uint16, handler http.HandlerFunc) (net.Conn, error) {

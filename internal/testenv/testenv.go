@@ -6,9 +6,24 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 )
+
+// Must ends the test at an error.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// IsRunning reports whether a Linux process exists and is no zombie. Space round pid is ignored.
+func IsRunning(pid string) bool {
+	stat, err := os.ReadFile("/proc/" + strings.TrimSpace(pid) + "/stat")
+	return err == nil && !strings.Contains(string(stat), ") Z ")
+}
 
 // Missing skips the test for want of a real part. In CI it fails instead.
 func Missing(t testing.TB, format string, args ...any) {

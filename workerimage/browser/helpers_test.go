@@ -19,12 +19,7 @@ import (
 
 func TestMain(m *testing.M) { testenv.RunUnprivileged(m) }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 // startTab launches a browser that can reach only the given pages, and returns its tab and their site.
 func startTab(t testing.TB, pages map[string]string) (*Tab, string) {

@@ -106,12 +106,7 @@ func (c *computer) close() {
 	os.RemoveAll(c.dir)
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 // agent is one test's use of the computer.
 type agent struct {

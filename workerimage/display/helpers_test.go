@@ -14,12 +14,7 @@ import (
 
 func TestMain(m *testing.M) { testenv.RunUnprivileged(m) }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 func start(t testing.TB, options Options) *Display {
 	t.Helper()

@@ -19,12 +19,7 @@ import (
 	"github.com/caddy-computers/caddy-computers/internal/testenv"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 func refuseAll(_ context.Context, host string, _ int) (net.Conn, error) {
 	return nil, &egress.Refusal{Rule: "deny_hosts", Message: host + " is in deny_hosts\r\nInjected: yes"}

@@ -62,12 +62,7 @@ func withShell() *contract.Policy {
 	return &contract.Policy{Shell: &contract.ShellPolicy{}, Filesystem: true}
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 func needLevel(t *testing.T, level int) {
 	t.Helper()
@@ -122,9 +117,4 @@ func (w *worker) denied(command string) {
 	if result.ExitCode == 0 || !strings.Contains(result.Stderr, "Permission denied") && !strings.Contains(result.Stderr, "not permitted") {
 		w.t.Errorf("%s was not denied: %+v", command, result)
 	}
-}
-
-func isRunning(pid string) bool {
-	stat, err := os.ReadFile("/proc/" + pid + "/stat")
-	return err == nil && !strings.Contains(string(stat), ") Z ")
 }

@@ -120,7 +120,7 @@ func TestApplyLeavesUnchangedEntriesAndRunningCallsAlone(t *testing.T) {
 			t.Errorf("a running call gave %s", text)
 		}
 	}
-	testenv.Eventually(t, "the dropped server has ended", func() bool { return !isRunning(dropped) })
+	testenv.Eventually(t, "the dropped server has ended", func() bool { return !testenv.IsRunning(dropped) })
 	testenv.Eventually(t, "the change is announced", func() bool { return changes.Load() > seen })
 }
 
@@ -145,7 +145,7 @@ func TestRuntimeManagesEntries(t *testing.T) {
 	must(t, w.Remove(ctx, "x"))
 	must(t, w.Stop(ctx, "shell"))
 	for _, pid := range pids {
-		if isRunning(pid) {
+		if testenv.IsRunning(pid) {
 			t.Errorf("process %s of %v is still running", pid, pids)
 		}
 	}

@@ -104,7 +104,7 @@ func TestALaterCommandEndsABackgroundJob(t *testing.T) {
 	changed.Shell.Block = []string{"sudo"}
 	w.Apply(t.Context(), changed)
 	w.output("true")
-	if !isRunning(pid) {
+	if !testenv.IsRunning(pid) {
 		t.Fatal("the job did not outlive its command and a change of policy")
 	}
 	w.output("kill " + pid)
@@ -139,7 +139,7 @@ func TestTimeoutEndsTheConfinedGroup(t *testing.T) {
 			t.Fatalf("got %s", text)
 		}
 	}
-	testenv.Eventually(t, "the child has ended", func() bool { return !isRunning(strings.TrimSpace(result.Stdout)) })
+	testenv.Eventually(t, "the child has ended", func() bool { return !testenv.IsRunning(strings.TrimSpace(result.Stdout)) })
 }
 
 func TestCloseLeavesNoProcess(t *testing.T) {
@@ -147,7 +147,7 @@ func TestCloseLeavesNoProcess(t *testing.T) {
 	pids := strings.Fields(w.output("echo $PPID; sleep 600 & echo $!; (setsid sleep 600 >/dev/null 2>&1 & echo $!)"))
 	w.Close()
 	for _, pid := range pids {
-		if isRunning(pid) {
+		if testenv.IsRunning(pid) {
 			t.Errorf("process %s of %v is still running", pid, pids)
 		}
 	}
@@ -157,7 +157,7 @@ func TestTurningTheShellOffEndsItsJobs(t *testing.T) {
 	w := newWorker(t, withShell())
 	pid := w.output("sleep 600 & echo $!")
 	w.Apply(t.Context(), &contract.Policy{})
-	testenv.Eventually(t, "the job has ended", func() bool { return !isRunning(pid) })
+	testenv.Eventually(t, "the job has ended", func() bool { return !testenv.IsRunning(pid) })
 }
 
 func TestNoCallFallsBetweenTwoPolicies(t *testing.T) {
