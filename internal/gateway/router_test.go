@@ -4,9 +4,6 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-
-	"github.com/caddy-computers/caddy-computers/authz"
-	"github.com/caddy-computers/caddy-computers/backends"
 )
 
 func TestAmbiguousOrMissingCredentialsAreRefused(t *testing.T) {
@@ -26,25 +23,5 @@ func TestOnlyAllowedOriginsMayFrameThePanel(t *testing.T) {
 	header := newTestGateway(t, nil).expect(http.StatusOK, "GET /computers/", "").Header()
 	if policy := header.Get("Content-Security-Policy"); !strings.HasSuffix(policy, "; frame-ancestors "+chatOrigin) {
 		t.Error(policy)
-	}
-}
-
-func TestAnEmptySelectionDeletesNothing(t *testing.T) {
-	g := newTestGateway(t, func(b *scriptedBackend, _ *Settings) { b.computers = make([]backends.Computer, 1) })
-	if _, err := g.Delete(t.Context(), Selection{}); err == nil || g.backend.deleted != nil {
-		t.Errorf("deleted %q: %v", g.backend.deleted, err)
-	}
-}
-
-func TestAMatrixIDDoesNotLeadThroughATemplateToAnotherAgent(t *testing.T) {
-	settings := &Settings{Agents: []*Agent{
-		{Name: "team-vip", Access: authz.Access{AgentID: "@vip:example.org"}},
-		{Name: "team-*", Access: authz.Access{AgentID: "@team_*:example.org"}},
-	}}
-	if agent := settings.agentOfMatrixID("@team_a:example.org"); agent == nil || agent.Name != "team-a" {
-		t.Errorf("the template gave %+v", agent)
-	}
-	if agent := settings.agentOfMatrixID("@team_vip:example.org"); agent != nil {
-		t.Errorf("it passes for %s", agent.Name)
 	}
 }

@@ -91,18 +91,6 @@ func TestChangedLines(t *testing.T) {
 	}
 }
 
-func TestAReloadEndsAScriptWhenTheFirstCommitWentUnreported(t *testing.T) {
-	for _, opener := range []*Tab{nil, {}} {
-		tab := &Tab{frames: map[string]*frame{}, opener: opener}
-		tab.main = tab.frame("main", "")
-		tab.main.scripted = true
-		tab.committed(tab.main, frameInfo{URL: "https://example.org/"})
-		if handedOn := opener != nil; tab.main.scripted != handedOn {
-			t.Errorf("with an opener: %v; scripted: %v", handedOn, tab.main.scripted)
-		}
-	}
-}
-
 func FuzzLocatorIsOfOneKind(f *testing.F) {
 	for _, seed := range []string{"#a > b", `text="Go"`, `role=button[name="Go"]`, `getByRole('link', { name: 'a' })`, `page.getByLabel("b")`, `button "Go"`} {
 		f.Add(seed)

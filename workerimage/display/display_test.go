@@ -27,6 +27,15 @@ func expectReaped(t *testing.T, d *Display) {
 	}
 }
 
+func TestViewerSeesTheScreenFromALongFolder(t *testing.T) {
+	d := start(t, Options{Dir: t.TempDir() + "/" + strings.Repeat("long", 40), Width: 640, Height: 480})
+	frame, err := connect(t, d, false).Frame()
+	must(t, err)
+	if size := frame.Rect.Size(); size.X != 640 || size.Y != 480 {
+		t.Errorf("the screen is %v", size)
+	}
+}
+
 func TestEitherDeathEndsTheDisplay(t *testing.T) {
 	for victim := range 2 {
 		d := start(t, Options{})
@@ -205,13 +214,4 @@ func TestDesktopHasNoMenuOrShortcuts(t *testing.T) {
 		typed, _ := os.ReadFile(output)
 		return strings.HasPrefix(string(typed), "\x1b") && strings.HasSuffix(string(typed), "alive\n")
 	})
-}
-
-func BenchmarkStart(b *testing.B) {
-	for b.Loop() {
-		d := start(b, Options{Width: 1280, Height: 800})
-		b.StopTimer()
-		d.Close()
-		b.StartTimer()
-	}
 }

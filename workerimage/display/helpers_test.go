@@ -2,7 +2,6 @@ package display
 
 import (
 	"net"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -67,13 +66,4 @@ func connect(t testing.TB, d *Display, control bool) *viewer {
 func (v *viewer) leave() {
 	v.conn.Close()
 	<-v.ended
-}
-
-func TestViewerSeesTheScreenFromALongFolder(t *testing.T) {
-	d := start(t, Options{Dir: t.TempDir() + "/" + strings.Repeat("long", 40), Width: 640, Height: 480})
-	frame, err := connect(t, d, false).Frame()
-	must(t, err)
-	if size := frame.Rect.Size(); size.X != 640 || size.Y != 480 {
-		t.Errorf("the screen is %v", size)
-	}
 }

@@ -35,3 +35,12 @@ func BenchmarkKeyToPixel(b *testing.B) {
 		b.ReportMetric(all[len(all)/2].Seconds()*1000, name+"-ms")
 	}
 }
+
+func BenchmarkStart(b *testing.B) {
+	for b.Loop() {
+		d := start(b, Options{Width: 1280, Height: 800})
+		b.StopTimer()
+		d.Close()
+		b.StartTimer()
+	}
+}
