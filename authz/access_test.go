@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// A test's own homeserver federates with nobody, so it has no such room.
+// The homeserver is a fake, since a real one would have to federate to have a member from another server.
 func TestARoomGrantsOnlyToUsersOfOurServer(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, `{"joined": {"@agent:example.org": {}, "@a:example.org": {}, "@a:other.example": {}}}`)

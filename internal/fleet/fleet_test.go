@@ -2,7 +2,7 @@ package fleet
 
 import "testing"
 
-// Released storage is found by this name.
+// A computer's storage is found by its name, so a new formula would lose every existing computer's files.
 func TestAComputersNameNeverChanges(t *testing.T) {
 	if got := Identify("default", "@a:example.org", "researcher").Name; got != "computer-3d99b57415c6803b499d47c6c2351c35" {
 		t.Fatal(got)

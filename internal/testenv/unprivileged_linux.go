@@ -14,8 +14,9 @@ import (
 const nobody = 65534
 
 // RunUnprivileged is a TestMain body for packages that start Chromium or test
-// confinement, neither of which works as root. As root it runs the tests again
-// as nobody, outside the checkout, so they must embed their fixtures.
+// confinement, neither of which works as root. Under root it runs a copy of the
+// test binary as the user "nobody", in a temporary folder. The tests cannot read
+// testdata from there, so they must embed it.
 func RunUnprivileged(m *testing.M) {
 	if os.Getuid() != 0 {
 		os.Exit(m.Run())
@@ -41,7 +42,7 @@ func rerunAsNobody() error {
 	if err := errors.Join(copySelf(binary), os.Chown(dir, nobody, nobody)); err != nil {
 		return err
 	}
-	// The last value of a flag wins, and nobody cannot write go test's log of opened files.
+	// That user cannot write go test's log of opened files, so a last, empty flag turns it off.
 	cmd := exec.Command(binary, append(os.Args[1:], "-test.testlogfile=")...)
 	cmd.Dir = dir
 	cmd.Env = append(os.Environ(), "HOME="+dir, "TMPDIR="+dir, "PATH=/usr/local/bin:/usr/bin:/bin")
