@@ -3,6 +3,7 @@ package authz
 import (
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -31,6 +32,11 @@ func TestWhatAHomeserversAnswerMeans(t *testing.T) {
 		"rate-limited":     {answer(429, token), ErrUnavailable},
 		"failing":          {answer(502, token), ErrUnavailable},
 		"hanging up":       {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, ErrUnavailable},
+		"resetting": {func(w http.ResponseWriter, _ *http.Request) {
+			conn, _, _ := http.NewResponseController(w).Hijack()
+			_ = conn.(*net.TCPConn).SetLinger(0)
+			conn.Close()
+		}, ErrUnavailable},
 		"redirecting to ok": {func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path == "/ok" {
 				answer(200, `{"sub":"@a:example.org"}`)(w, r)
@@ -40,15 +46,13 @@ func TestWhatAHomeserversAnswerMeans(t *testing.T) {
 		}, ErrBadToken},
 	} {
 		server := httptest.NewServer(c.handler)
+		t.Cleanup(server.Close)
 		matrix, _ := NewMatrix(server.URL, "example.org", "")
-		_, err := matrix.VerifyOpenID(t.Context(), token, "example.org", "")
-		server.Close()
-		_, downErr := matrix.VerifyOpenID(t.Context(), token, "example.org", "")
-		if !errors.Is(err, c.want) || !errors.Is(downErr, ErrUnavailable) || strings.Contains(fmt.Sprint(err, downErr), token) {
-			t.Errorf("%s: got %v, and when down %v", name, err, downErr)
+		if _, err := matrix.VerifyOpenID(t.Context(), token, "example.org", ""); !errors.Is(err, c.want) || strings.Contains(fmt.Sprint(err), token) {
+			t.Errorf("%s: got %v", name, err)
 		}
 		if _, err := matrix.VerifyOpenID(t.Context(), token, "other.example", ""); !errors.Is(err, ErrBadToken) {
-			t.Errorf("another server's token was sent to ours: %v", err)
+			t.Errorf("%s: another server's token was sent to ours: %v", name, err)
 		}
 	}
 }

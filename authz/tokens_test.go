@@ -13,12 +13,12 @@ func TestATokenPassesOnlyForItsAudienceKeyAndTime(t *testing.T) {
 	otherSecret, _ := NewKeys("another secret", "default")
 	otherInstance, _ := NewKeys("one secret", "staging")
 	claims := Claims{User: "test:one", Agent: "a", Room: "!r:x", Expires: time.Now().Add(time.Hour).Truncate(time.Second)}
-	audiences := []Audience{ForAgent, ForLink, ForSession, ForTicket}
-	for _, signed := range audiences {
+	audiences := []Audience{ForAgent, ForLink, ForSession, ForTicket, ForPreviewTicket, ForPreview}
+	for i, signed := range audiences {
 		token, _ := keys.Sign(signed, claims)
-		for _, wanted := range audiences {
+		for j, wanted := range audiences {
 			got, err := keys.Verify(wanted, token)
-			if (err == nil) != (signed == wanted) || (err == nil && (got.User != claims.User || got.Room != claims.Room || !got.Expires.Equal(claims.Expires))) {
+			if (err == nil) != (i == j) || (err == nil && (got.User != claims.User || got.Room != claims.Room || !got.Expires.Equal(claims.Expires))) {
 				t.Errorf("%s as %s: %+v, %v", signed, wanted, got, err)
 			}
 		}
