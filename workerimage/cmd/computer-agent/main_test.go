@@ -7,8 +7,12 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/caddy-computers/caddy-computers/internal/testenv"
 	"github.com/caddy-computers/caddy-computers/workerimage/agent"
@@ -21,8 +25,8 @@ func TestMain(m *testing.M) {
 }
 
 func TestOrphansAreReapedAndNoExitStatusIsStolen(t *testing.T) {
-	state := func(pid any) string {
-		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%v/stat", pid))
+	state := func(pid int) string {
+		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 		return string(stat)
 	}
 	child := exec.Command("sh", "-c", "exit 7")
@@ -31,12 +35,21 @@ func TestOrphansAreReapedAndNoExitStatusIsStolen(t *testing.T) {
 	}
 	testenv.Eventually(t, "the child has ended", func() bool { s := state(child.Process.Pid); return s == "" || strings.Contains(s, ") Z ") })
 
-	// Once a later orphan has gone, the reaper has had its chance at the child.
-	orphan, err := exec.Command("sh", "-c", "sleep 0.1 >/dev/null & echo $!").Output()
-	if err != nil {
-		t.Fatal(err)
+	testenv.Eventually(t, "the reaper has claimed orphans", func() bool {
+		var claimed int32
+		_, _, _ = unix.Syscall(unix.SYS_PRCTL, unix.PR_GET_CHILD_SUBREAPER, uintptr(unsafe.Pointer(&claimed)), 0)
+		return claimed != 0
+	})
+	output, err := exec.Command("sh", "-c", "sleep 600 >/dev/null 2>&1 & echo $!").Output()
+	testenv.Must(t, err)
+	orphan, err := strconv.Atoi(strings.TrimSpace(string(output)))
+	testenv.Must(t, err)
+	if status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", orphan)); !strings.Contains(string(status), fmt.Sprintf("\nPPid:\t%d\n", os.Getpid())) {
+		t.Errorf("the orphan has another parent: %s", state(orphan))
 	}
-	testenv.Eventually(t, "the orphan is reaped", func() bool { return state(strings.TrimSpace(string(orphan))) == "" })
+	testenv.Must(t, unix.Kill(orphan, unix.SIGKILL))
+	// Once it has gone, the reaper has had its chance at the child too.
+	testenv.Eventually(t, "the orphan is reaped", func() bool { return state(orphan) == "" })
 	if err := child.Wait(); child.ProcessState.ExitCode() != 7 {
 		t.Fatalf("the child's status was lost: %v", err)
 	}
