@@ -1,6 +1,7 @@
 package workertools
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net"
@@ -8,6 +9,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -162,15 +165,18 @@ func TestTurningTheShellOffEndsItsJobs(t *testing.T) {
 
 func TestNoCallFallsBetweenTwoPolicies(t *testing.T) {
 	w := newWorker(t, withShell())
-	applied := make(chan struct{})
-	go func() {
-		defer close(applied)
-		for i := range 500 {
-			w.Apply(t.Context(), &contract.Policy{Shell: &contract.ShellPolicy{Block: []string{fmt.Sprint(i)}}})
+	var applied atomic.Int64
+	var changing sync.WaitGroup
+	defer changing.Wait()
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	changing.Go(func() {
+		for ; ctx.Err() == nil; applied.Add(1) {
+			w.Apply(t.Context(), &contract.Policy{Shell: &contract.ShellPolicy{Block: []string{fmt.Sprint(applied.Load())}}})
 		}
-	}()
-	defer func() { <-applied }()
-	for range 5000 {
+	})
+	// Neither side stops until both have done their share.
+	for calls, before := 0, applied.Load(); calls < 5000 || applied.Load()-before < 500; calls++ {
 		if text, _ := w.call("shell__run_command", nil); !strings.Contains(text, "command is empty") {
 			t.Fatal(text)
 		}
