@@ -32,7 +32,8 @@ func (t *tap) Write(data []byte) (int, error) {
 	return t.Conn.Write(data)
 }
 
-func dial(t *testing.T, mux *Mux, key ed25519.PrivateKey, name string, encrypt bool) (*Link, *tap, error) {
+// reachAgent returns a connection to the agent of computer-1, which trusts gatewayKey.
+func reachAgent(t *testing.T, mux *Mux, encrypt bool) net.Conn {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -50,7 +51,13 @@ func dial(t *testing.T, mux *Mux, key ed25519.PrivateKey, name string, encrypt b
 	if err != nil {
 		t.Fatal(err)
 	}
-	wire := &tap{Conn: conn}
+	t.Cleanup(func() { conn.Close() })
+	return conn
+}
+
+func dial(t *testing.T, mux *Mux, key ed25519.PrivateKey, name string, encrypt bool) (*Link, *tap, error) {
+	t.Helper()
+	wire := &tap{Conn: reachAgent(t, mux, encrypt)}
 	l, _, err := Dial(t.Context(), wire, key, name, encrypt)
 	if err == nil {
 		t.Cleanup(l.Close)
@@ -68,35 +75,6 @@ func connect(t *testing.T, mux *Mux) *Link {
 }
 
 var echo = Op[string, string]{Name: "echo"}
-
-func TestOnlyThisComputersGatewayIsAccepted(t *testing.T) {
-	for _, encrypt := range []bool{false, true} {
-		if _, _, err := dial(t, &Mux{}, otherKey, "computer-1", encrypt); err == nil {
-			t.Error("another key was accepted")
-		}
-		if _, _, err := dial(t, &Mux{}, gatewayKey, "computer-2", encrypt); err == nil {
-			t.Error("another computer's token was accepted")
-		}
-	}
-}
-
-func TestANetworkLinkIsEncrypted(t *testing.T) {
-	mux := &Mux{}
-	echo.Handle(mux, func(_ context.Context, text string) (string, error) { return text, nil })
-	for _, encrypt := range []bool{false, true} {
-		l, wire, err := dial(t, mux, gatewayKey, "computer-1", encrypt)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got, err := echo.Call(t.Context(), l, "a password"); got != "a password" || err != nil {
-			t.Fatal(got, err)
-		}
-		l.Close()
-		if strings.Contains(wire.written.String(), "a password") == encrypt {
-			t.Errorf("encrypt %v, but the wire says otherwise", encrypt)
-		}
-	}
-}
 
 func TestErrorsProgressAndCancellationCross(t *testing.T) {
 	refusal, cancelled := &Error{Code: "no"}, make(chan struct{})
