@@ -21,7 +21,14 @@ func Check(data []byte) error {
 	if len(data) <= MaxObjects {
 		return nil
 	}
-	objects, values := 0, 0
+	if objects, values := count(data); objects > MaxObjects || values > MaxValues {
+		return ErrTooMany
+	}
+	return nil
+}
+
+// count takes the values to be those inside lists and objects, and an empty one to hold one.
+func count(data []byte) (objects, values int) {
 	for i := 0; i < len(data); i++ {
 		switch data[i] {
 		case '"':
@@ -33,10 +40,7 @@ func Check(data []byte) error {
 			values++
 		}
 	}
-	if objects > MaxObjects || values > MaxValues {
-		return ErrTooMany
-	}
-	return nil
+	return objects, values
 }
 
 // endOfString returns the place of the quote that closes the one at start.

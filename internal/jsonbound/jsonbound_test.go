@@ -1,8 +1,12 @@
 package jsonbound
 
 import (
+	"bytes"
+	"encoding/json"
 	"strings"
 	"testing"
+
+	"github.com/caddy-computers/caddy-computers/internal/testenv"
 )
 
 func TestOnlyWhatIsDecodedCounts(t *testing.T) {
@@ -27,4 +31,42 @@ func TestOnlyWhatIsDecodedCounts(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
+}
+
+func FuzzCountAgreesWithTheDecoder(f *testing.F) {
+	for _, seed := range []string{`{"a,{":[1,{},[]],"a,{":"\\","c":"\"[,"}`, `["",null,"\\\"{"]`, `"\`, `7`} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		objects, values := count(data)
+		if !json.Valid(data) {
+			return
+		}
+		decoder := json.NewDecoder(bytes.NewReader(data))
+		decoder.UseNumber()
+		var wantObjects, wantValues int
+		var readValue func()
+		readValue = func() {
+			token, err := decoder.Token()
+			testenv.Must(t, err)
+			opening, nested := token.(json.Delim)
+			if !nested {
+				return
+			}
+			inside := 0
+			for ; decoder.More(); inside++ {
+				if opening == '{' {
+					readValue() // the key
+				}
+				readValue()
+			}
+			_, _ = decoder.Token() // the closing bracket
+			if wantValues += max(inside, 1); opening == '{' {
+				wantObjects++
+			}
+		}
+		if readValue(); objects != wantObjects || values != wantValues {
+			t.Fatalf("%q: %d objects and %d values, want %d and %d", data, objects, values, wantObjects, wantValues)
+		}
+	})
 }
