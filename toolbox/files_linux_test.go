@@ -6,7 +6,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -127,14 +129,47 @@ func FuzzReadLines(f *testing.F) {
 	})
 }
 
+// globMatches is a second opinion on a glob without braces, one folder at a time.
+func globMatches(glob, name []string) bool {
+	switch {
+	case len(glob) == 0 || len(name) == 0:
+		return len(glob) == len(name)
+	case glob[0] == "**":
+		return len(glob) == 1 || globMatches(glob[1:], name) || globMatches(glob, name[1:])
+	}
+	matched, _ := path.Match(strings.ReplaceAll(glob[0], "[!", "[^"), name[0])
+	return matched && globMatches(glob[1:], name[1:])
+}
+
 func FuzzGlob(f *testing.F) {
-	f.Add("./src/**/[!a-c]?*.{js,ts}")
-	f.Add("plain.txt")
-	f.Fuzz(func(t *testing.T, glob string) {
+	for _, glob := range []string{"./src/**/[!a-c]?*.{js,ts}", "**/*.ts", "src/**", "*/*", "src/d?.[jt]s", "src?de.ts", "a+b.txt", "src/de.t"} {
+		for _, name := range []string{"src/de.ts", "src/x/y/.e.js", "src/ab.js", "de.ts", "a+b.txt", "aab.txt"} {
+			f.Add(glob, name)
+		}
+	}
+	// Dialects of glob agree on these forms. The rest must only not panic.
+	const part = `(\*\*|\*?(([\w.+^$|?-]|\[!?(a-[c-z]|[a-z])+\])\*?)*)`
+	agreed := regexp.MustCompile(`^` + part + `(/` + part + `){0,5}$`)
+	braces := regexp.MustCompile(`^([^{}]*)\{(\w+),(\w+)\}([^{}]*)$`)
+	f.Fuzz(func(t *testing.T, glob, name string) {
 		compiled, err := compileGlob(glob)
-		if glob != "" && strings.Trim(glob, "abcdefghijklmnopqrstuvwxyz.+^$|") == "" {
-			must(t, err)
-			same(t, compiled.MatchString(glob) && !compiled.MatchString(glob+"x"), true)
+		plain := []string{strings.TrimPrefix(glob, "./")}
+		if m := braces.FindStringSubmatch(plain[0]); m != nil {
+			plain = []string{m[1] + m[2] + m[4], m[1] + m[3] + m[4]}
+		}
+		want := false
+		for _, glob := range plain {
+			if !agreed.MatchString(glob) || !fs.ValidPath(glob) || !fs.ValidPath(name) || name == "." || len(name) > 100 {
+				return
+			}
+			want = want || globMatches(strings.Split(glob, "/"), strings.Split(name, "/"))
+		}
+		must(t, err)
+		if !want && strings.Contains(glob, "[!") && strings.Contains(name, "/") {
+			return // the pattern package lets [!a] match a slash, which can only add to a search's results
+		}
+		if compiled.MatchString(name) != want {
+			t.Errorf("%q, as %v, on %q should give %v", glob, compiled, name, want)
 		}
 	})
 }

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/caddy-computers/caddy-computers/internal/testenv"
 )
 
 func patterns(expressions ...string) (compiled []*regexp.Regexp) {
@@ -78,7 +80,27 @@ func TestBashAgreesWithTheAllowList(t *testing.T) {
 		"echo ", "echo ", "other", " ", " ", ";", "\n", "\n", "&&", "|", "#", "\\", "\\\n", "'", "\"", "$", "$(", "(", ")", "{ ", "}", "$'", "`",
 		"<<'E'", "<<-'E'", "\nE\n", "E", "\t", "<<<", "<(", ">", "2>&1", "!", "=", "\\'", "$x", "time ",
 	}
-	random, dir, allow := rand.New(rand.NewSource(1)), t.TempDir(), patterns(`^echo\s`)
+	bash, dir := testenv.Program(t, "bash"), t.TempDir()
+	filesAfter := func(line string) []os.DirEntry {
+		cmd := exec.Command(bash, "-c", "command_not_found_handle() { : >ran; }; PATH=/none; "+line)
+		cmd.Dir = dir
+		// Reading the output waits for background commands too. A line may fail, but bash must run.
+		if _, err := cmd.CombinedOutput(); cmd.ProcessState == nil {
+			t.Fatal(err)
+		}
+		written, err := os.ReadDir(dir)
+		must(t, err)
+		if len(written) > 0 {
+			dir = t.TempDir()
+		}
+		return written
+	}
+	for _, line := range []string{"echo ; other", "echo $(other)", "echo <(other)", "echo >other"} {
+		if len(filesAfter(line)) == 0 {
+			t.Fatalf("%q left no trace, so no line would", line)
+		}
+	}
+	random, allow := rand.New(rand.NewSource(1)), patterns(`^echo\s`)
 	for passed := 0; passed < 1000; {
 		line := "echo "
 		for range 3 + random.Intn(10) {
@@ -88,12 +110,8 @@ func TestBashAgreesWithTheAllowList(t *testing.T) {
 			continue
 		}
 		passed++
-		cmd := exec.Command("bash", "-c", "command_not_found_handle() { : >ran; }; PATH=/none; "+line)
-		cmd.Dir = dir
-		_, _ = cmd.CombinedOutput()
-		if written, _ := os.ReadDir(dir); len(written) > 0 {
+		if written := filesAfter(line); len(written) > 0 {
 			t.Errorf("%q passed, and bash made %v", line, written)
-			dir = t.TempDir()
 		}
 	}
 }

@@ -2,10 +2,12 @@ package toolbox
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"strconv"
@@ -85,7 +87,11 @@ func serveFault(fault string) {
 			{"name":"header","inputSchema":{"type":"object","properties":{"a":{"type":"object","x-mcp-header":"no good"}}}}]`,
 		"endless": `[], "nextCursor": "again"`,
 	}[fault]
-	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+	var input io.Reader = os.Stdin
+	if fault == "deaf" {
+		input = deafAtCall{}
+	}
+	for lines := bufio.NewScanner(input); lines.Scan(); {
 		var message struct {
 			ID     json.RawMessage
 			Method string
@@ -118,6 +124,18 @@ func serveFault(fault string) {
 		}
 		fmt.Printf(`{"jsonrpc":"2.0","id":%s,"result":%s}`+"\n", message.ID, result)
 	}
+}
+
+// deafAtCall reads standard input up to the start of a call. It then creates the file "deaf", and hangs.
+type deafAtCall struct{}
+
+func (deafAtCall) Read(data []byte) (int, error) {
+	n, err := os.Stdin.Read(data)
+	if bytes.Contains(data[:n], []byte(`"tools/call"`)) {
+		_ = os.WriteFile("deaf", nil, 0o600)
+		time.Sleep(time.Hour)
+	}
+	return n, err
 }
 
 func stdioServer(kind string) Stdio {

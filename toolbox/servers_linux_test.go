@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -48,11 +49,8 @@ func TestEverythingPassesThrough(t *testing.T) {
 			same(t, (<-result).IsError, true)
 			testenv.Eventually(t, "the server hears of the cancellation", func() bool { return exists(file) })
 
-			testenv.Eventually(t, "the new tool is listed", func() bool {
-				succeeds(t, box, "x__grow", nil)
-				time.Sleep(relistPause)
-				return box.Has("x__grown")
-			})
+			succeeds(t, box, "x__grow", nil)
+			testenv.Eventually(t, "the new tool is listed", func() bool { return strings.Contains(names(box), "x__grown") })
 			same(t, stateOf(box, "x"), Connected)
 		})
 	}
@@ -95,11 +93,23 @@ func TestFaultyServerDegradesOnlyItself(t *testing.T) {
 }
 
 func TestCallToServerThatStoppedReadingCanBeCancelled(t *testing.T) {
-	box := started(t, map[string]Entry{"x": stdioServer("hang")})
-	for _, size := range []int{1, 1 << 20} { // the second fills the pipe
-		ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
-		same(t, box.Call(ctx, "x__work", encode(object{"text": strings.Repeat("x", size)}), nil).IsError, true)
-		cancel()
+	for name, size := range map[string]int{"a call that fits the pipe": 1, "a call that fills it": 1 << 20} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			entry := stdioServer("deaf")
+			entry.Dir = t.TempDir()
+			box := started(t, map[string]Entry{"x": entry})
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			result := make(chan *mcp.CallToolResult, 1)
+			go func() { result <- box.Call(ctx, "x__work", encode(object{"text": strings.Repeat("x", size)}), nil) }()
+			testenv.Eventually(t, "the server has stopped reading", func() bool { return exists(filepath.Join(entry.Dir, "deaf")) })
+			cancel()
+			testenv.Eventually(t, "the call has ended", func() bool { return len(result) > 0 })
+			if got := <-result; !got.IsError || !strings.Contains(textOf(got), context.Canceled.Error()) {
+				t.Errorf("the call gave %q", textOf(got))
+			}
+		})
 	}
 }
 
@@ -233,12 +243,26 @@ func TestHTTPServerThatFloodsOrHangs(t *testing.T) {
 }
 
 func FuzzCopyMessages(f *testing.F) {
-	f.Add("banner\r\n\uFEFF{\"jsonrpc\":\"2.0\"}\r\n{\"log\":1}\n{\"jsonrpc\":")
-	f.Fuzz(func(t *testing.T, output string) {
+	f.Add("banner\r\n\uFEFF{\"jsonrpc\":\"2.0\"}\r\n{\"log\":1}\n{\"jsonrpc\":", "text")
+	f.Add("banner\n{\"log\":1}\n[\"jsonrpc\"]", "two\nlines")
+	f.Fuzz(func(t *testing.T, noise, text string) {
+		if len(noise) >= messageBurst/2 {
+			return // it could be a flood
+		}
+		message := string(encode(object{"jsonrpc": "2.0", "method": text}))
+		output := "\uFEFF" + message + " \r\n" + noise + "\n" + message
 		var passed strings.Builder
-		_ = copyMessages(&passed, strings.NewReader(output), new(messageBudget))
-		for line := range strings.Lines(passed.String()) {
-			same(t, line[0] == '{' && json.Valid([]byte(line)), true)
+		err := copyMessages(&passed, strings.NewReader(output), new(messageBudget))
+		lines := slices.Collect(strings.Lines(passed.String()))
+		for _, line := range lines {
+			same(t, line[0] == '{' && json.Valid([]byte(line)) && strings.Contains(output, strings.TrimSuffix(line, "\n")), true)
+		}
+		if len(lines) == 0 || lines[0] != message+"\n" || err == nil && (len(lines) < 2 || lines[len(lines)-1] != lines[0]) {
+			t.Fatalf("a message is missing from %q", lines)
+		}
+		if !strings.Contains(noise, `"jsonrpc"`) {
+			must(t, err)
+			same(t, len(lines), 2)
 		}
 	})
 }
