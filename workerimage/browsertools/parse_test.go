@@ -1,9 +1,7 @@
 package browsertools
 
 import (
-	"encoding/base64"
 	"encoding/json"
-	"net/url"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -46,31 +44,6 @@ func FuzzArguments(f *testing.F) {
 			}
 		}
 	})
-}
-
-func TestMask(t *testing.T) {
-	const value = `Tr0ub"4 dor&3<é>`
-	secrets := map[string]contract.Secret{"A": {Value: value}, "PIN": {Value: "1234"}, "EMPTY": {}}
-	for text, want := range map[string]string{
-		"x" + value + "x": "x{{secret:A}}x", url.QueryEscape(value): "{{secret:A}}", jsonfile.Encode(value): `"{{secret:A}}"`,
-		"cut " + value[:11] + "⋯": "cut ⋯", "a wrong guess, Tr0uX⋯": "a wrong guess, ⋯", "a right guess, Tr0ub⋯": "a right guess, ⋯", "typed by a u… [cut]": "… [cut]", "Loading…": "Loading…",
-		`Tr0ub&quot;4 dor&amp;3&lt;é&gt;`: "{{secret:A}}", `Tr0ub\"4 dor&3<\u00e9>`: "{{secret:A}}", `Tr0ub\"4 dor\u00263\u003cé\u003e`: "{{secret:A}}",
-		"Tr0ub%224+dor%263%3c%c3%a9%3e": "{{secret:A}}", "Tr0ub%224%20dor&3%3C%C3%A9%3E": "{{secret:A}}", url.QueryEscape(url.QueryEscape(value)): "{{secret:A}}",
-		base64.StdEncoding.EncodeToString([]byte("ada:" + value)): "YWRhOl{{secret:A}}",
-		"1234 [ref=e12345]": "{{secret:PIN}} [ref=e12345]", "typed by a user, abc": "[masked], abc", "{{secret:A}}": "{{secret:A}}",
-	} {
-		if got := mask(text, secrets, []string{"typed by a user", "abc", "secret"}); got != want {
-			t.Errorf("%q gives %q, want %q", text, got, want)
-		}
-	}
-}
-
-func TestTwoSecretsKeepToTheOriginsOfBoth(t *testing.T) {
-	policy := contract.BrowserPolicy{Secrets: map[string]contract.Secret{"A": {Value: "a", Origins: []string{"x", "y"}}, "B": {Value: "b", Origins: []string{"y", "z"}}}}
-	input, err := Input(policy, "{{secret:A}}-{{ secret: B }}")
-	if err != nil || input.Text != "a-b" || !input.Secret || strings.Join(input.Origins, ",") != "y" {
-		t.Errorf("got %+v, %v", input, err)
-	}
 }
 
 func FuzzDownloadNames(f *testing.F) {

@@ -84,6 +84,8 @@ func mask(text string, secrets map[string]contract.Secret, passwords []string) s
 	return withoutCutValues(text, spellings)
 }
 
+const wordEnds = " \n"
+
 var cutMarks = regexp.MustCompile(`⋯|… \[cut\]`)
 
 // withoutCutValues drops the word before each cut, which may be the start of a value. It does so
@@ -96,20 +98,27 @@ func withoutCutValues(text string, longestFirst []string) string {
 	end := 0
 	for _, mark := range cutMarks.FindAllStringIndex(text, -1) {
 		before := text[end:mark[0]]
-		keep := max(strings.LastIndexAny(before, " \n")+1, len(before)-len(longestFirst[0]))
+		keep := max(strings.LastIndexAny(before, wordEnds)+1, len(before)-len(longestFirst[0]))
 		for keep < len(before) && !utf8.RuneStart(before[keep]) {
 			keep++
 		}
-		before = before[:keep]
-		for _, spelling := range longestFirst { // the earlier words of a phrase
-			for n := strings.LastIndexByte(spelling, ' '); n > 0; n = strings.LastIndexByte(spelling[:n], ' ') {
-				before = strings.TrimSuffix(before, spelling[:n+1])
-			}
-		}
-		out.WriteString(before + text[mark[0]:mark[1]])
+		out.WriteString(withoutEarlierWords(before[:keep], longestFirst) + text[mark[0]:mark[1]])
 		end = mark[1]
 	}
 	return out.String() + text[end:]
+}
+
+// withoutEarlierWords drops from the end of text the longest run of words that a spelling starts with.
+func withoutEarlierWords(text string, spellings []string) string {
+	longest := 0
+	for _, spelling := range spellings {
+		for n := strings.LastIndexAny(spelling, wordEnds); n > 0; n = strings.LastIndexAny(spelling[:n], wordEnds) {
+			if strings.HasSuffix(text, spelling[:n+1]) {
+				longest = max(longest, n+1)
+			}
+		}
+	}
+	return text[:len(text)-longest]
 }
 
 func replaceSpellings(text string, spellings []string, replacements map[string]string) string {
