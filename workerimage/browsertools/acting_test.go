@@ -22,8 +22,8 @@ func TestClickReachesEveryLayout(t *testing.T) {
 		"svg":                   `<svg width="200" height="200"><circle cx="100" cy="100" r="80" fill="none" stroke="red" stroke-width="30"` + hit + `/></svg>`,
 		"image map":             `<img usemap="#m" width="200" height="200" src="data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg'/>"><map name="m"><area href="#" coords="120,120,190,190" alt="Corner"` + hit + `></map>`,
 		"in a popover":          `<div popover id="p"><button` + hit + `>Go</button></div><script>p.showPopover()</script>`,
-		"enabled later":         `<button disabled` + hit + `>Go</button><script>setTimeout(() => t.disabled = false, 300)</script>`,
-		"cover that goes":       `<button` + hit + `>Go</button><div id="c" style="position:absolute;inset:0" onclick="say('cover')"></div><script>setTimeout(() => c.remove(), 300)</script>`,
+		"enabled later":         `<button disabled` + hit + `>Go</button><script>` + onceWaiting + `() => t.disabled = false</script>`,
+		"cover that goes":       `<button` + hit + `>Go</button><div id="c" style="position:absolute;inset:0" onclick="say('cover')"></div><script>` + onceWaiting + `() => c.remove()</script>`,
 		"jumps away once":       `<button onmouseover="this.style.marginLeft='400px'"` + hit + `>Go</button><script>onclick = e => e.target == t || say("cover")</script>`,
 		"page stops events":     `<button id="t">Go</button><script>for (const k of ["pointerdown", "click"]) addEventListener(k, e => { e.stopImmediatePropagation(); k == "click" && say("hit") }, true)</script>`,
 	} {

@@ -88,7 +88,9 @@ func TestUploads(t *testing.T) {
 
 func TestFilesStayInTheWorkspace(t *testing.T) {
 	a := newAgent(t)
-	outside, dir := t.TempDir(), a.freshOutput()
+	outside, err := os.MkdirTemp(a.dir, "outside") // beside the workspace
+	must(t, err)
+	dir := a.freshOutput()
 	must(t, os.WriteFile(filepath.Join(outside, "private"), []byte("private"), 0o600))
 	must(t, os.Mkdir(filepath.Join(a.workspace, dir), 0o755))
 	must(t, os.Symlink(outside, filepath.Join(a.workspace, dir, "folder")))
@@ -96,9 +98,16 @@ func TestFilesStayInTheWorkspace(t *testing.T) {
 	must(t, syscall.Mkfifo(filepath.Join(a.workspace, dir, "fifo"), 0o600))
 	a.handle("/report", attachment("report.xlsx", "figures"))
 	a.open(uploadForm)
-	for _, path := range []string{"../private", filepath.Join(outside, "private"), dir + "/folder/private", dir + "/link", dir + "/fifo", dir} {
-		a.fails("snapshot", args{"filename": path})
-		a.fails("file_upload", args{"target": "#f", "paths": []string{path}})
+	for path, refusal := range map[string]string{
+		"../" + filepath.Base(outside) + "/private": "is not a file inside the workspace",
+		filepath.Join(outside, "private"):           "is not a file inside the workspace",
+		dir + "/folder/private":                     "path escapes",
+		dir + "/link":                               "path escapes",
+		dir + "/fifo":                               "is not a regular file",
+		dir:                                         "is not a regular file",
+	} {
+		a.fails("snapshot", args{"filename": path}, refusal)
+		a.fails("file_upload", args{"target": "#f", "paths": []string{path}}, refusal)
 	}
 	a.policy.OutputDir = dir + "/folder"
 	a.fails("take_screenshot", args{}, "inside the workspace")

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -77,6 +78,7 @@ func startComputer(t testing.TB) *computer {
 		}
 		http.NotFound(w, r)
 	}))
+	c.handlers.Store("/waiting", http.HandlerFunc(answerOnceWaiting))
 	port := c.server.Listener.Addr().(*net.TCPAddr).Port
 	c.siteA, c.siteB = fmt.Sprintf("http://localhost:%d", port), c.server.URL
 	c.socks, err = relay.ListenSOCKS(func(ctx context.Context, host string, to int) (net.Conn, error) {
@@ -257,3 +259,19 @@ func (a *agent) read(name string) string {
 
 // say is a script that pages use to report what happened, on a line of its own.
 const say = `<script>function say(text) { document.body.appendChild(document.createElement("p")).textContent = "said " + text }</script>`
+
+// onceWaiting starts a script's statement, which a function ends. That runs only after a tool
+// has looked at the page in vain. A socket carries the news, since tools would wait for a fetch.
+const onceWaiting = `new WebSocket("ws://" + location.host + "/waiting").onclose = `
+
+// A failed attempt leaves no trace in the page, so the pause after it is found on the stack.
+var pausedForRetry = regexp.MustCompile(`browser\.Sleep\((.+\n)+.*browser\.\(\*Tab\)\.(retry|WaitFor)\(`)
+
+func answerOnceWaiting(_ http.ResponseWriter, r *http.Request) {
+	stacks := make([]byte, 1<<20)
+	for ticks := time.Tick(10 * time.Millisecond); r.Context().Err() == nil; <-ticks {
+		if pausedForRetry.Match(stacks[:runtime.Stack(stacks, true)]) {
+			return
+		}
+	}
+}

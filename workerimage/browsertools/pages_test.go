@@ -79,7 +79,7 @@ func TestFailedLoadsSayWhy(t *testing.T) {
 	a.do("navigate", args{"url": strings.Replace(a.siteA, "//", "//me:opensesame@", 1) + "/private"}, "Welcome")
 }
 
-func TestServiceWorkersNeverRun(t *testing.T) {
+func TestAPageIsToldThatServiceWorkersAreOff(t *testing.T) {
 	a := newAgent(t)
 	a.open("")
 	a.do("evaluate", args{"function": `navigator.serviceWorker.register("/sw.js").catch(e => e.message)`}, "turned off")
@@ -181,7 +181,7 @@ signal.onmessage = () => { signal.close(); const told = new XMLHttpRequest(); to
 
 func TestWaiting(t *testing.T) {
 	a := newAgent(t)
-	a.open(`<p id="p">Busy</p><script>setTimeout(() => p.textContent = "Ready   now", 300)</script>`)
+	a.open(`<p id="p">Busy</p><script>` + onceWaiting + `() => p.textContent = "Ready   now"</script>`)
 	a.do("wait_for", args{"text": "Ready now", "textGone": "Busy"})
 	a.do("snapshot", args{}, "Ready now")
 	a.do("wait_for", args{"time": 0.01})
