@@ -17,6 +17,7 @@ import (
 	"github.com/jezek/xgb"
 	"github.com/jezek/xgb/xproto"
 
+	"github.com/caddy-computers/caddy-computers/internal/dockertest"
 	"github.com/caddy-computers/caddy-computers/internal/testenv"
 	"github.com/caddy-computers/caddy-computers/workerimage/rfb/rfbtest"
 )
@@ -51,7 +52,7 @@ func openPage(t *testing.T, d *Display) *page {
 		"--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", site.URL)
 	browser.Env = append(d.Env(), "HOME="+home, "TMPDIR="+home, "PATH=/usr/bin:/bin", "LANG=C.UTF-8")
 	browser.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	must(t, browser.Start())
+	must(t, dockertest.StartUndisturbed(browser))
 	t.Cleanup(func() {
 		_ = syscall.Kill(-browser.Process.Pid, syscall.SIGKILL)
 		_ = browser.Wait()
