@@ -1,7 +1,12 @@
 package browser
 
 import (
+	"fmt"
+	"net/http"
+	"sync/atomic"
 	"testing"
+
+	"github.com/caddy-computers/caddy-computers/internal/testenv"
 )
 
 func TestAReloadEndsAScriptWhenTheFirstCommitWentUnreported(t *testing.T) {
@@ -14,4 +19,40 @@ func TestAReloadEndsAScriptWhenTheFirstCommitWentUnreported(t *testing.T) {
 			t.Errorf("with an opener: %v; scripted: %v", handedOn, tab.main.scripted)
 		}
 	}
+}
+
+func TestServiceWorkersNeverRun(t *testing.T) {
+	var ran atomic.Bool
+	tab, site := startTabOn(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "text/javascript")
+		switch r.URL.Path {
+		case "/service.js":
+			fmt.Fprint(w, `fetch("/ran")`)
+		case "/ran":
+			ran.Store(true)
+		case "/shared.js":
+			fmt.Fprint(w, `onconnect = event => fetch("/").then(() => event.ports[0].postMessage("ran"))`)
+		default:
+			w.Header().Set("Content-Type", "text/html")
+			fmt.Fprint(w, "<!doctype html>Home")
+		}
+	})
+	visit(t, tab, site)
+	// A world of its own has the register that noworkers.js hides from the page.
+	var world struct{ ExecutionContextID int }
+	must(t, tab.call(t.Context(), "Page.createIsolatedWorld", params{"frameId": tab.main.id}, &world))
+	// Shared workers start in the same way and are not held, so they measure out ample time.
+	var outcome evaluated[remoteObject]
+	must(t, tab.call(t.Context(), "Runtime.evaluate", params{"contextId": world.ExecutionContextID, "awaitPromise": true, "expression": `(async () => {
+		navigator.serviceWorker.register("/service.js")
+		for (let i = 0; i < 10; i++) await new Promise(done => new SharedWorker("/shared.js?" + i).port.onmessage = done)
+	})()`}, &outcome))
+	if outcome.ExceptionDetails != nil {
+		t.Fatal(outcome.ExceptionDetails)
+	}
+	if ran.Load() {
+		t.Fatal("the service worker ran")
+	}
+	must(t, tab.browser.conn.start("", "Target.setAutoAttach", params{"autoAttach": false, "waitForDebuggerOnStart": false, "flatten": true}).wait(t.Context(), nil))
+	testenv.Eventually(t, "the worker runs once the engine has let go of it", ran.Load)
 }

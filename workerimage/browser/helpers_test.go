@@ -23,6 +23,14 @@ var must = testenv.Must
 
 // startTab launches a browser that can reach only the given pages, and returns its tab and their site.
 func startTab(t testing.TB, pages map[string]string) (*Tab, string) {
+	return startTabOn(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		fmt.Fprint(w, "<!doctype html>", pages[r.URL.Path[1:]])
+	})
+}
+
+// startTabOn is startTab for a site that is more than pages.
+func startTabOn(t testing.TB, handler http.HandlerFunc) (*Tab, string) {
 	for _, program := range []string{"chromium", "Xvnc", "openbox"} {
 		testenv.Program(t, program)
 	}
@@ -32,10 +40,7 @@ func startTab(t testing.TB, pages map[string]string) (*Tab, string) {
 	screen, err := display.Start(t.Context(), display.Options{Dir: filepath.Join(dir, "x"), Width: contract.ScreenWidth, Height: contract.ScreenHeight})
 	must(t, err)
 	t.Cleanup(screen.Close)
-	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		fmt.Fprint(w, "<!doctype html>", pages[r.URL.Path[1:]])
-	}))
+	site := httptest.NewServer(handler)
 	t.Cleanup(site.Close)
 	socks, err := relay.ListenSOCKS(func(ctx context.Context, host string, port int) (net.Conn, error) {
 		if address := site.Listener.Addr().String(); address == fmt.Sprint(host, ":", port) {
