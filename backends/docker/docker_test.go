@@ -60,6 +60,15 @@ func shell(t *testing.T, spec backends.Spec, script string) string {
 	return dockertest.Run(t, "exec", spec.Name, "sh", "-ec", script)
 }
 
+// awaitInside waits until a command succeeds in the worker.
+func awaitInside(t *testing.T, spec backends.Spec, command ...string) {
+	t.Helper()
+	testenv.Eventually(t, fmt.Sprintf("%q succeeds", command), func() bool {
+		_, err := dockertest.Try(append([]string{"exec", spec.Name}, command...)...)
+		return err == nil
+	})
+}
+
 func wantStartError(t *testing.T, err error, summary, cause string) {
 	t.Helper()
 	failure, ok := errors.AsType[*backends.StartError](err)
@@ -108,7 +117,8 @@ func TestRacingGatewaysGetOneWorker(t *testing.T) {
 			})
 		}
 		group.Wait()
-		starts := shell(t, spec, "until pgrep -f '^sleep infinity' >/dev/null; do sleep .05; done; wc -l < /computer/starts")
+		awaitInside(t, spec, "pgrep", "-f", "^sleep infinity")
+		starts := shell(t, spec, "wc -l < /computer/starts")
 		if len(slices.Compact(revisions)) != 1 || starts != fmt.Sprint(round) {
 			t.Fatalf("round %d: revisions %q after %s starts", round, revisions, starts)
 		}

@@ -57,7 +57,7 @@ func TestARootGatewayNeedsNoExecUnlessTold(t *testing.T) {
 	if stream, ok := start(t, throughEngine, spec).Stream.(*execStream); !ok {
 		t.Fatalf("exec_only gave a %T", stream)
 	}
-	shell(t, spec, "until test -S /run/computer/link.sock; do sleep .05; done")
+	awaitInside(t, spec, "test", "-S", "/run/computer/link.sock")
 	backend := newBackend(t, Config{Image: image}, "")
 	direct := start(t, backend, spec).Stream
 	if _, ok := direct.(*socketStream); !ok {
