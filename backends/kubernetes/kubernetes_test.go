@@ -8,12 +8,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/caddy-computers/caddy-computers/backends"
 	"github.com/caddy-computers/caddy-computers/internal/dockertest"
@@ -82,6 +84,20 @@ func TestRacingGatewaysGetOnePodFromABusyServer(t *testing.T) {
 	group.Wait()
 }
 
+// watchedPods counts the reads that find a terminating Pod.
+type watchedPods struct {
+	typedcorev1.PodInterface
+	terminating atomic.Int32
+}
+
+func (w *watchedPods) Get(ctx context.Context, name string, options metav1.GetOptions) (*corev1.Pod, error) {
+	pod, err := w.PodInterface.Get(ctx, name, options)
+	if err == nil && pod.DeletionTimestamp != nil {
+		w.terminating.Add(1)
+	}
+	return pod, err
+}
+
 func TestStartWaitsForATerminatingPodAndReplacesAnEvictedOne(t *testing.T) {
 	node := kubenode.Start(t)
 	backend := newBackend(t, node, Config{})
@@ -94,7 +110,14 @@ func TestStartWaitsForATerminatingPodAndReplacesAnEvictedOne(t *testing.T) {
 		t.Errorf("Connect to a terminating Pod: %v", err)
 	}
 	var group sync.WaitGroup
-	group.Go(func() { wantStarts(t, backend, spec, "2") })
+	defer group.Wait()
+	waiting := newBackend(t, node, Config{})
+	cluster, err := waiting.cluster()
+	must(t, err)
+	pods := &watchedPods{PodInterface: cluster.pods}
+	cluster.pods = pods
+	group.Go(func() { wantStarts(t, waiting, spec, "2") })
+	testenv.Eventually(t, "Start has seen the Pod terminating, and looked again", func() bool { return pods.terminating.Load() >= 2 || t.Failed() })
 	_, _ = dockertest.Try("exec", container, "rm", "/tmp/linger")
 	group.Wait()
 
