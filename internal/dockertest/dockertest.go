@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"crypto/rand"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"net/netip"
 	"os"
@@ -103,7 +104,7 @@ func WorkerImage(t testing.TB) string {
 var standIns sync.Map
 
 // StandInImage is the worker image with a shell script for its agent, to show
-// faults that the real one cannot be made to.
+// faults that the real one cannot be made to. It is built on COMPUTERS_TEST_IMAGE, if that is set.
 func StandInImage(t testing.TB, script string) string {
 	t.Helper()
 	Require(t)
@@ -111,6 +112,9 @@ func StandInImage(t testing.TB, script string) string {
 		path := filepath.Join(t.TempDir(), "agent")
 		if err := os.WriteFile(path, []byte("#!/bin/sh\n"+script+"\n"), 0o600); err != nil {
 			return "", err
+		}
+		if base := os.Getenv("COMPUTERS_TEST_IMAGE"); base != "" {
+			return replaceAgent(base, path, tagOf("worker", base+script))
 		}
 		return build("worker", path, script)
 	}))
@@ -132,11 +136,25 @@ func GatewayImage(t testing.TB, caddy string) string {
 	return image
 }
 
-// The tag stays for the next run, and is this checkout's own.
+// tagOf names an image that stays for the next run, and is this checkout's own.
+func tagOf(kind, variant string) string {
+	return fmt.Sprintf("computer-%s:test-%.4x", kind, sha256.Sum256([]byte(testenv.RepoRoot()+variant)))
+}
+
+// replaceAgent adds one layer to base, and needs no network. The agent must be alone in its folder.
+func replaceAgent(base, agent, tag string) (string, error) {
+	dir := filepath.Dir(agent)
+	recipe := fmt.Appendf(nil, "FROM %s\nCOPY %s /usr/local/bin/computer-agent\n", base, filepath.Base(agent))
+	if err := errors.Join(os.Chmod(agent, 0o755), os.WriteFile(filepath.Join(dir, "Dockerfile"), recipe, 0o600)); err != nil {
+		return "", err
+	}
+	_, err := Try("build", "--quiet", "--tag", tag, dir)
+	return tag, err
+}
+
 func build(kind, binary, variant string) (string, error) {
-	root := testenv.RepoRoot()
-	tag := fmt.Sprintf("computer-%s:test-%.4x", kind, sha256.Sum256([]byte(root+variant)))
-	command := exec.Command(filepath.Join(root, "scripts", "image.sh"), kind, tag)
+	tag := tagOf(kind, variant)
+	command := exec.Command(filepath.Join(testenv.RepoRoot(), "scripts", "image.sh"), kind, tag)
 	command.Env = append(os.Environ(), "BINARY="+binary, "PLATFORMS=", "REFRESH=", "LANGUAGES=true")
 	if output, err := command.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building %s: %w\n%s", tag, err, output[max(0, len(output)-4000):])
