@@ -147,7 +147,14 @@ func hasWriteAheadLog(database []byte) bool {
 }
 
 func hasTables(database []byte) bool {
-	return len(database) >= sqliteHeader && len(database) > int(binary.BigEndian.Uint16(database[16:]))
+	if len(database) < sqliteHeader {
+		return false
+	}
+	pageSize := int(binary.BigEndian.Uint16(database[16:]))
+	if pageSize == 1 { // stands for the one size that does not fit
+		pageSize = 1 << 16
+	}
+	return len(database) > pageSize
 }
 
 // replaceFile leaves the old content or the new, even after a power cut.

@@ -129,3 +129,25 @@ func FuzzMessagesEndAtEachNUL(f *testing.F) {
 		}
 	})
 }
+
+func FuzzDatabaseHeader(f *testing.F) {
+	for shift := range uint8(8) {
+		f.Add([]byte(database("any")[:shift*16]), shift, shift%2 == 0)
+	}
+	f.Fuzz(func(t *testing.T, content []byte, shift uint8, logged bool) {
+		if tables, log := hasTables(content), hasWriteAheadLog(content); len(content) < sqliteHeader && (tables || log) {
+			t.Errorf("%d bytes pass for a database", len(content))
+		}
+		// The first page holds only the schema, so each table adds one.
+		pageSize := 512 << (shift % 8)
+		file := make([]byte, 2*pageSize)
+		copy(file, content)
+		file[16], file[17], file[18] = byte(pageSize>>8), byte(pageSize>>16), 1 // as SQLite reads them
+		if logged {
+			file[18] = 2
+		}
+		if !hasTables(file) || hasTables(file[:pageSize]) || hasWriteAheadLog(file) != logged {
+			t.Errorf("with pages of %d bytes: tables in two %v, in one %v; a log %v", pageSize, hasTables(file), hasTables(file[:pageSize]), hasWriteAheadLog(file))
+		}
+	})
+}
