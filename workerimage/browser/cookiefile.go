@@ -15,7 +15,8 @@ import (
 
 var (
 	errCookiesBusy = errors.New("the browser is still writing its cookie file")
-	errCookiesLost = errors.New("the browser has damaged its cookie file; close it to go back to the last whole one")
+	errCookiesLost = errors.New("the browser has emptied its cookie file; close it to go back to the last whole one")
+	errCookiesBad  = errors.New("the profile's cookie file was damaged, and has been set aside; close the browser to begin a new one")
 )
 
 // cookieFile keeps Chromium's cookie database off the computer's storage. On
@@ -27,17 +28,26 @@ type cookieFile struct {
 	usual, live string
 	reserve     *reserve
 
-	mu     sync.Mutex
-	moved  bool
-	copied time.Time // the live file's time at the last copy
+	mu        sync.Mutex
+	moved     bool
+	hadTables bool
+	// cramped means that the runtime folder has been seen nearly full.
+	cramped bool
+	verdict error     // on a live file that has been emptied
+	copied  time.Time // the live file's time at the last copy
 }
 
-func (c *cookieFile) saved() string { return c.usual + ".saved" }
+func (c *cookieFile) saved() string   { return c.usual + ".saved" }
+func (c *cookieFile) suspect() string { return c.usual + ".suspect" }
 
 // paths are all whose modes the shell can change, folders first.
 func (c *cookieFile) paths() []string {
 	folder := filepath.Dir(c.usual)
-	return []string{filepath.Dir(folder), folder, c.usual, c.saved(), filepath.Dir(c.live), c.live, c.live + "-journal"}
+	paths := []string{filepath.Dir(folder), folder, c.usual, c.saved()}
+	if c.live == "" {
+		return paths
+	}
+	return append(paths, filepath.Dir(c.live), c.live, c.live+"-journal")
 }
 
 // move puts the link in place. It first finishes for a worker that was killed.
@@ -58,7 +68,7 @@ func (c *cookieFile) move() error {
 	if err := os.Rename(c.usual, c.saved()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	c.moved = true
+	c.moved, c.hadTables = true, hasTables(content)
 	return os.Symlink(c.live, c.usual)
 }
 
@@ -69,21 +79,30 @@ func (c *cookieFile) save(force bool) error {
 	if !c.moved {
 		return nil
 	}
+	c.cramped = c.cramped || nearlyFull(filepath.Dir(c.live))
 	return modes.Retry(func() error { return c.copy(force) }, c.paths()...)
 }
 
 func (c *cookieFile) copy(force bool) error {
-	info, err := os.Stat(c.live)
+	source := c.live
+	if isRegular(c.usual) {
+		source = c.usual // Chromium has deleted a database that it could not open, link and all
+	}
+	info, err := os.Stat(source)
 	if err != nil || !force && info.ModTime().Equal(c.copied) {
 		return err
 	}
-	content, err := readBetweenWrites(c.live)
-	if err != nil || len(content) == 0 {
+	content, err := readBetweenWrites(source)
+	if err != nil {
 		return err
 	}
 	if !hasTables(content) {
-		return errCookiesLost
+		if c.hadTables && c.verdict == nil {
+			c.verdict = c.judgeEmptied()
+		}
+		return c.verdict
 	}
+	c.hadTables, c.verdict = true, nil
 	if err := c.reserve.ensureRoomFor(func() error { return replaceFile(c.saved(), content) }); err != nil {
 		return err
 	}
@@ -91,29 +110,71 @@ func (c *cookieFile) copy(force bool) error {
 	return nil
 }
 
-// finish leaves an ordinary Chromium profile, once the browser has exited.
-func (c *cookieFile) finish() {
-	_ = c.save(true) // else the last copy stands
+// judgeEmptied answers Chromium's emptying of its database, which it does after a failed write and
+// to one that is corrupt. Going back to the copy mends the first. If that did not help, the copy must go.
+func (c *cookieFile) judgeEmptied() error {
+	if c.cramped {
+		return errCookiesLost
+	}
+	if os.Remove(c.suspect()) == nil && os.Rename(c.saved(), c.usual+".damaged") == nil {
+		return errCookiesBad
+	}
+	_ = os.WriteFile(c.suspect(), nil, 0o600) // else the next browser tries again
+	return errCookiesLost
+}
+
+func (c *cookieFile) wasCramped() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.cramped
+}
+
+// finish leaves an ordinary Chromium profile, once the browser has exited. After an error the last copy stands.
+func (c *cookieFile) finish() error {
+	err := c.save(true)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.moved {
-		c.moved = false
+		if c.moved = false; err == nil {
+			_ = os.Remove(c.suspect())
+		}
 		_ = c.putBack() // the next start tries again
 	}
+	return err
 }
 
 func (c *cookieFile) putBack() error {
 	_ = modes.Restore(c.paths()...) // a failure shows in what follows
-	var err error
-	if info, statErr := os.Lstat(c.usual); statErr == nil && info.Mode().IsRegular() {
-		err = os.Remove(c.saved()) // if there is a copy, Chromium has replaced the link since
-	} else if err = os.Rename(c.saved(), c.usual); errors.Is(err, fs.ErrNotExist) {
-		err = os.Remove(c.usual)
-	}
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case !isRegular(c.saved()) && isRegular(c.usual):
 		return nil
+	case !isRegular(c.saved()):
+		return removeIfThere(c.usual)
+	case isRegular(c.usual): // Chromium has replaced the link
+		content, err := os.ReadFile(c.usual)
+		if err != nil {
+			return err
+		}
+		if hasTables(content) {
+			return os.Remove(c.saved())
+		}
+		if err := removeIfThere(c.usual + "-journal"); err != nil {
+			return err
+		}
 	}
-	return err
+	return os.Rename(c.saved(), c.usual)
+}
+
+func isRegular(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+func removeIfThere(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }
 
 // readBetweenWrites returns a database as it stood at a moment when no transaction was under way.

@@ -36,10 +36,15 @@ func TestTheNextStartHasTheLastWholeCookieFile(t *testing.T) {
 			put(t, c.usual, database("torn"))
 		}, errCookiesBusy, "old"},
 		"an emptied database": {func(t *testing.T, c *cookieFile) { put(t, c.usual, database("emptied")[:512]) }, errCookiesLost, "old"},
+		"a file of no bytes":  {func(t *testing.T, c *cookieFile) { put(t, c.usual, "") }, errCookiesLost, "old"},
 		"a file in place of the link": {func(t *testing.T, c *cookieFile) {
 			must(t, os.Remove(c.usual))
 			put(t, c.usual, database("replaced"))
 		}, nil, "replaced"},
+		"an empty file in place of the link": {func(t *testing.T, c *cookieFile) {
+			must(t, os.Remove(c.usual))
+			put(t, c.usual, database("emptied")[:512])
+		}, errCookiesLost, "old"},
 	} {
 		for _, end := range []string{"exit", "kill"} {
 			t.Run(name+", "+end, func(t *testing.T) {
@@ -51,9 +56,10 @@ func TestTheNextStartHasTheLastWholeCookieFile(t *testing.T) {
 					t.Errorf("saving gave %v", err)
 				}
 				if end == "exit" {
-					first.finish()
-					if left, _ := os.ReadDir(profile); len(left) != 1 || !left[0].Type().IsRegular() {
-						t.Errorf("the profile holds %v", left)
+					err := first.finish()
+					_ = os.Remove(first.suspect())
+					if left, _ := os.ReadDir(profile); len(left) != 1 || !left[0].Type().IsRegular() || !errors.Is(err, c.failure) {
+						t.Errorf("the profile holds %v: %v", left, err)
 					}
 				}
 				must(t, os.RemoveAll(filepath.Dir(first.live)))
@@ -76,6 +82,25 @@ func TestADatabaseOfSeveralFilesStaysInItsProfile(t *testing.T) {
 		}
 		if info, err := os.Lstat(startOn(t, profile).usual); err != nil || !info.Mode().IsRegular() {
 			t.Errorf("%.30q was moved", files)
+		}
+	}
+}
+
+func TestACookieFileIsSetAsideOnlyWhenEmptiedTwiceInARowWithRoom(t *testing.T) {
+	for runs, setAside := range map[string]bool{"emptied emptied": true, "emptied whole emptied": false, "cramped cramped cramped": false} {
+		profile := t.TempDir()
+		put(t, profile+"/Cookies", database("old"))
+		for run := range strings.FieldsSeq(runs) {
+			c := startOn(t, profile)
+			if c.cramped = run == "cramped"; run != "whole" {
+				put(t, c.usual, "")
+			}
+			_, _ = c.save(true), c.finish()
+		}
+		kept := map[bool]string{false: "Cookies", true: "Cookies.damaged"}[setAside]
+		content, _ := os.ReadFile(filepath.Join(profile, kept))
+		if _, err := os.Lstat(profile + "/Cookies"); string(content) != database("old") || (err != nil) != setAside {
+			t.Errorf("%s: %s holds %.30q; %v", runs, kept, content, err)
 		}
 	}
 }

@@ -74,6 +74,8 @@ type Engine struct {
 	reserve  reserve
 	userHere atomic.Bool
 	front    atomic.Pointer[Browser] // nil when a user may have raised another
+	// lostLogins says, by profile, why the last copy of its cookies failed.
+	lostLogins sync.Map
 
 	launching sync.Mutex // held while a browser starts or stops
 
@@ -183,6 +185,9 @@ func (e *Engine) Close(ctx context.Context, profile string) {
 	e.launching.Lock()
 	defer e.launching.Unlock()
 	e.closeLocked(ctx, profile)
+	if profile == "" {
+		e.tidyCookies()
+	}
 }
 
 func (e *Engine) closeLocked(ctx context.Context, profile string) {
@@ -212,6 +217,7 @@ func (e *Engine) ResetProfile(ctx context.Context, profile string) error {
 			return err
 		}
 		e.closeLocked(ctx, name)
+		e.lostLogins.Delete(name)
 		if err := os.RemoveAll(dir); err != nil {
 			return fmt.Errorf("deleting the profile %s: %w", name, err)
 		}

@@ -25,7 +25,7 @@ func (e *Engine) launch(ctx context.Context, profile string, network Network) (*
 	}
 	var output tail.Buffer
 	if err := b.spawn(ctx, &output); err != nil {
-		b.cookies.finish()
+		_ = b.cookies.finish() // nothing has changed
 		b.removeScratch()
 		return nil, fmt.Errorf("starting the browser: %w", err)
 	}
@@ -38,6 +38,9 @@ func (e *Engine) launch(ctx context.Context, profile string, network Network) (*
 	// Anyone who reaches this socket can make the browser open a URL.
 	if socket, err := os.Readlink(filepath.Join(dir, "SingletonSocket")); err == nil {
 		_ = os.Remove(socket)
+	}
+	if cause, lost := e.lostLogins.LoadAndDelete(profile); lost {
+		b.Note(fmt.Sprint("The latest logins could not be saved when the browser last closed: ", cause, ". You may be signed out of some sites."))
 	}
 	go b.watchCookies()
 	return b, nil
@@ -61,7 +64,7 @@ func (b *Browser) spawn(ctx context.Context, output *tail.Buffer) error {
 	if b.staging, err = os.MkdirTemp(options.StagingDir, "browser"); err != nil {
 		return err
 	}
-	b.cookies = cookieFile{usual: filepath.Join(b.dir, "Default", "Cookies"), live: filepath.Join(b.home, "Cookies"), reserve: &b.engine.reserve}
+	b.cookies = cookieFile{usual: cookiePath(b.dir), live: filepath.Join(b.home, "Cookies"), reserve: &b.engine.reserve}
 	if err := b.cookies.move(); err != nil {
 		return err
 	}
@@ -97,7 +100,7 @@ func (b *Browser) spawn(ctx context.Context, output *tail.Buffer) error {
 		_ = b.cmd.Wait()
 		_ = syscall.Kill(-b.cmd.Process.Pid, syscall.SIGKILL) // helpers that outlived it
 		_, _ = ourIn.Close(), ourOut.Close()
-		b.cookies.finish()
+		b.finishCookies()
 		<-b.conn.drained
 		b.publishing.Wait()
 		b.removeScratch()

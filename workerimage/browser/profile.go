@@ -15,11 +15,15 @@ import (
 // minFreeStorage is room for Chromium to open its databases.
 const minFreeStorage = 8 << 20
 
+func nearlyFull(dir string) bool {
+	var storage syscall.Statfs_t
+	return syscall.Statfs(dir, &storage) == nil && storage.Blocks > 0 && storage.Bavail*uint64(storage.Bsize) < minFreeStorage
+}
+
 // checkRoom refuses full storage. Chromium would start on it, and silently
 // go without the databases that it could not open.
 func checkRoom(dir string) error {
-	var storage syscall.Statfs_t
-	if syscall.Statfs(dir, &storage) == nil && storage.Blocks > 0 && storage.Bavail*uint64(storage.Bsize) < minFreeStorage {
+	if nearlyFull(dir) {
 		return fmt.Errorf("the computer's storage has no space left, so logins could not be saved; delete files until %d MiB are free", minFreeStorage>>20)
 	}
 	return nil
