@@ -156,6 +156,7 @@ func (l lifecycle) Handle(_ context.Context, event caddy.Event) error {
 		activeApp.Store(l.app)
 	case caddy.Exiting():
 		l.app.gateway.EndStreams() // before the HTTP app waits for them
+		go cutClientsOff()
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package gateway
 import (
 	"context"
 	"errors"
-	"net/http"
 	"time"
 
 	"github.com/caddy-computers/caddy-computers/authz"
@@ -13,8 +12,6 @@ const (
 	recheckInterval = 15 * time.Second
 	// outageGrace is how long something stays open while its check cannot be answered.
 	outageGrace = 60 * time.Second
-	// exitGrace is for last words, such as a close frame.
-	exitGrace = time.Second
 )
 
 // accessCheck says whether these settings allow something that is already open.
@@ -63,31 +60,4 @@ func checkWhileInForce(ctx context.Context, settings *Settings, check accessChec
 	defer cancel()
 	defer context.AfterFunc(settings.inForce, cancel)()
 	return check(ctx, settings)
-}
-
-// unblockAtExit keeps a client that has stopped reading or writing from holding
-// up the exit. The returned function must run before the handler returns.
-func (g *Gateway) unblockAtExit(w http.ResponseWriter) (done func()) {
-	finished, ended := make(chan struct{}), make(chan struct{})
-	stop := context.AfterFunc(g.serving, func() {
-		defer close(ended)
-		// Again and again, since Caddy renews the deadlines at each operation.
-		for controller := http.NewResponseController(w); ; {
-			select {
-			case <-finished:
-				return
-			case <-time.After(exitGrace):
-				_, _ = controller.SetReadDeadline(time.Now()), controller.SetWriteDeadline(time.Now())
-			}
-		}
-	})
-	return func() {
-		if close(finished); !stop() {
-			<-ended
-		}
-		if g.serving.Err() != nil {
-			// net/http would wait for the rest of a body that the handler left unread.
-			_ = http.NewResponseController(w).SetReadDeadline(time.Now())
-		}
-	}
 }

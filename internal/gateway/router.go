@@ -131,7 +131,6 @@ func (g *Gateway) serve(w http.ResponseWriter, r *http.Request, handle handler) 
 		writeRefusal(w, errNotReady)
 		return
 	}
-	defer g.unblockAtExit(w)()
 	client, _ := r.Context().Value(clientKey{}).(Client)
 	err := handle(w, &request{Request: r, settings: settings, client: client})
 

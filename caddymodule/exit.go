@@ -1,0 +1,79 @@
+package caddymodule
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+)
+
+// Caddy's exit waits without end for requests, and so for any client that has
+// stopped reading or writing. This file cuts the gateway's own clients off.
+
+// exitGrace is for last words, such as a refusal.
+const exitGrace = 2 * time.Second
+
+var exiting, beginExit = context.WithCancel(context.Background())
+
+// connections maps each open net.Conn, of any configuration, to an
+// *atomic.Bool that says whether it has carried a request to the gateway.
+var connections sync.Map
+
+type connectionKey struct{}
+
+func trackConnections(server *caddyhttp.Server) {
+	server.RegisterConnContext(func(ctx context.Context, conn net.Conn) context.Context {
+		used, _ := connections.LoadOrStore(conn, new(atomic.Bool)) // a server may have several handlers
+		return context.WithValue(ctx, connectionKey{}, used)
+	})
+	server.RegisterConnState(func(conn net.Conn, state http.ConnState) {
+		if state == http.StateClosed || state == http.StateHijacked {
+			connections.Delete(conn)
+		}
+	})
+}
+
+// cutClientsOff runs until the process ends, since shutdown_delay lets new clients in.
+func cutClientsOff() {
+	beginExit()
+	for range time.Tick(exitGrace) {
+		for conn, used := range connections.Range {
+			if used.(*atomic.Bool).Load() {
+				go conn.(net.Conn).Close() // TLS may wait to say goodbye
+			}
+		}
+	}
+}
+
+// cutOffAtExit keeps a request's client from holding up the exit. The returned
+// function must run before the handler returns.
+func cutOffAtExit(w http.ResponseWriter, r *http.Request) (done func()) {
+	// Deadlines would not do here: they miss a body that is left unread, and HTTP/2's own writes.
+	if used, ok := r.Context().Value(connectionKey{}).(*atomic.Bool); ok {
+		used.Store(true)
+		return func() {}
+	}
+	// HTTP/3 and the admin API show no connection.
+	finished, ended := make(chan struct{}), make(chan struct{})
+	stop := context.AfterFunc(exiting, func() {
+		defer close(ended)
+		// Again and again, since Caddy renews the deadlines at each operation.
+		for controller := http.NewResponseController(w); ; {
+			select {
+			case <-finished:
+				return
+			case <-time.After(exitGrace):
+				_, _ = controller.SetReadDeadline(time.Now()), controller.SetWriteDeadline(time.Now())
+			}
+		}
+	})
+	return func() {
+		if close(finished); !stop() {
+			<-ended
+		}
+	}
+}
