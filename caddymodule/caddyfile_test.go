@@ -14,6 +14,8 @@ import (
 	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
 	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
 	_ "github.com/caddyserver/caddy/v2/modules/standard"
+
+	"github.com/caddy-computers/caddy-computers/internal/testenv"
 )
 
 const longKey = "0123456789abcdef0123456789"
@@ -150,6 +152,26 @@ func TestAWorkspaceMayNotHoldTheGatewaysKeys(t *testing.T) {
 			if (err != nil) != refused || (refused && !strings.Contains(err.Error(), "narrower folder")) {
 				t.Errorf("%q, workspace %s: %v", c, workspace, err)
 			}
+		}
+	}
+}
+
+func TestAWorkspaceMayBeWhereNoKeyWillBeStored(t *testing.T) {
+	storage := t.TempDir()
+	workspace := filepath.Join(storage, filepath.Dir(storedKeyName))
+	text := fmt.Sprintf("{\nstorage file_system %s\ncomputers {\nsigning_key %s\nagent a {\nallow_users test:a\nworkspace %s\n}\n}\n}", storage, longKey, workspace)
+	if _, err := loadCaddyfile(text); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestDoctorKnowsAConfigsStorageAndAdminSocket(t *testing.T) {
+	dir := t.TempDir()
+	for _, option := range []string{"storage file_system " + dir + "/caddy", "admin unix/" + dir + "/admin.sock"} {
+		path := filepath.Join(t.TempDir(), "Caddyfile")
+		testenv.Must(t, os.WriteFile(path, fmt.Appendf(nil, "{\n%s\ncomputers {\nbackend local {\nread_only %s\n}\n}\n}", option, dir), 0o600))
+		if findings, err := diagnoseFile(path, ""); !strings.Contains(fmt.Sprint(findings), "narrower folder") {
+			t.Errorf("%s: %v, %v", option, findings, err)
 		}
 	}
 }

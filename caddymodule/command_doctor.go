@@ -64,7 +64,13 @@ func diagnoseFile(path, adapter string) ([]backends.Finding, error) {
 	if app == nil {
 		app = json.RawMessage("{}")
 	}
-	caddyCtx, err := caddy.ProvisionContext(&caddy.Config{AppsRaw: caddy.ModuleMap{appName: app}})
+	part := caddy.Config{Admin: whole.Admin, AppsRaw: caddy.ModuleMap{appName: app}}
+	// Only a folder can be lent to workers by mistake, and another storage might dial its server.
+	var storage struct{ Module string }
+	if json.Unmarshal(whole.StorageRaw, &storage) == nil && storage.Module == "file_system" {
+		part.StorageRaw = whole.StorageRaw
+	}
+	caddyCtx, err := caddy.ProvisionContext(&part)
 	if err != nil {
 		return nil, err
 	}

@@ -49,7 +49,9 @@ func adminPorts(ctx caddy.Context) (ports []int) {
 func (r *resolved) ownPaths(ctx caddy.Context) []string {
 	own := append([]string{caddy.AppDataDir(), caddy.AppConfigDir()}, r.files...)
 	if storage, ok := ctx.Storage().(*certmagic.FileStorage); ok {
-		own = append(own, storage.Path, storage.Filename(storedKeyName))
+		if own = append(own, storage.Path); r.signingKey == "" {
+			own = append(own, storage.Filename(storedKeyName))
+		}
 	}
 	for _, address := range adminAddresses(ctx) {
 		if address.IsUnixNetwork() {
