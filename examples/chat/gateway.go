@@ -36,6 +36,7 @@ const caddyfile = `{
 		agent ` + agentName + ` {
 			api_key {env.DEMO_API_KEY}
 			allow_users ` + userID + `
+			allow_hosts localhost
 			host_ports %[4]d
 			browser mcp {
 				stage_clicks
