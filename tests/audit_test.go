@@ -3,6 +3,7 @@ package tests
 import (
 	"bytes"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -44,7 +45,7 @@ func TestAuditTrail(t *testing.T) {
 	viewer.Control("take").Expect(http.StatusOK)
 	b.Fail("browser_snapshot", nil)
 	viewer.Control("release").Expect(http.StatusOK)
-	activities := fromJSON[struct{ Activities []contract.Activity }](t, panelRoute(t, viewer, "state").Body).Activities
+	activities := fromJSON[struct{ Activities []contract.Activity }](t, viewer.Panel(http.MethodGet, "state", nil).Body).Activities
 	viewer.Control("stop").Expect(http.StatusOK)
 
 	host := strings.TrimPrefix(shop.URL, "http://")
@@ -80,7 +81,7 @@ func TestAuditTrail(t *testing.T) {
 		t.Error("the artifact is not the screenshot")
 	}
 	harness.Lacks(t, b.record.Call("audit_load_artifact", harness.Args{"artifactId": activities[10].Artifact, "includeImage": false}), "imageBase64")
-	b.record.Fail("audit_load_artifact", harness.Args{"artifactId": "../format"})
+	harness.Contains(t, b.record.Fail("audit_load_artifact", harness.Args{"artifactId": "../format"}), "nothing with that id")
 
 	for _, query := range []struct {
 		filter harness.Args
@@ -105,7 +106,7 @@ func TestAuditTrail(t *testing.T) {
 
 	b.gateway.MustReload(func(c *harness.Config) { c.Agent = "audit {\nmax_age 1ms\n}" })
 	b = builderOn(t, b.gateway, harness.User)
-	b.record.Fail("audit_load_artifact", harness.Args{"artifactId": activities[10].Artifact})
+	harness.Contains(t, b.record.Fail("audit_load_artifact", harness.Args{"artifactId": activities[10].Artifact}), "nothing with that id")
 }
 
 func TestEventsSayWhetherTheFilesDifferFromTheCommit(t *testing.T) {
@@ -124,4 +125,15 @@ func TestEventsSayWhetherTheFilesDifferFromTheCommit(t *testing.T) {
 		harness.Contains(t, event, c.want)
 	}
 	harness.Lacks(t, b.record.Call("audit_query", nil), "dirty")
+}
+
+func TestTheTrailKeepsRefusalsAndSurvivesChmod(t *testing.T) {
+	g := harness.Start(t, harness.Config{Agent: "browser {\ndisable evaluate\n}"})
+	agent, trail := g.Agent(harness.User), g.AgentOn("/mcp/audit", harness.User)
+	agent.Shell("true")
+	agent.Fail("browser_evaluate", harness.Args{"function": "() => 1"})
+	// The first event's id begins with the name of its folder.
+	segment := regexp.MustCompile(`([0-9a-f]{16})[0-9a-f]{16}`).FindStringSubmatch(trail.Call("audit_timeline", nil))[1]
+	agent.Shell("chmod 0 /computer/audit/" + segment + "/events.v1.jsonl /computer/audit/" + segment)
+	harness.Contains(t, trail.Call("audit_query", nil), "shell__run_command", "browser_evaluate")
 }

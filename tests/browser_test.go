@@ -22,7 +22,7 @@ func serveErrands(agent *harness.Agent) string {
 	agent.Write("site/frame.html", `<button id="pay" onclick="textContent = 'Paid'">Pay</button>`)
 	agent.Write("site/figures.csv", "1,2")
 	agent.Write("site/paper.pdf", "%PDF-1.4 original")
-	agent.Shell("python3 -m http.server -b 127.0.0.1 -d site 8000 >/dev/null 2>&1 & until (: </dev/tcp/127.0.0.1/8000) 2>/dev/null; do sleep 0.05; done")
+	agent.Serve("python3 -m http.server -b 127.0.0.1 -d site 8000", 8000)
 	return "http://localhost:8000/"
 }
 

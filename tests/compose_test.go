@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"bytes"
 	"fmt"
 	"net/http"
 	"os"
@@ -25,6 +26,13 @@ func TestComposeGatewayStartsWorkersAndAdoptsThemWhenRecreated(t *testing.T) {
 	url := fmt.Sprintf("http://localhost:%d", port)
 	env := append(os.Environ(), "COMPUTERS_API_KEY="+harness.APIKey, fmt.Sprint("COMPUTERS_PORT=", port), "COMPUTERS_INSTANCE="+project,
 		"COMPUTERS_GATEWAY_IMAGE="+gatewayImage(t), "COMPUTERS_WORKER_IMAGE="+dockertest.WorkerImage(t))
+	// The shipped files, with a rule that keeps the worker from every host but its own.
+	dir := t.TempDir()
+	for _, name := range []string{"compose.yaml", "Caddyfile"} {
+		shipped, err := os.ReadFile(filepath.Join(testenv.RepoRoot(), "deploy", name))
+		testenv.Must(t, err)
+		testenv.Must(t, os.WriteFile(filepath.Join(dir, name), bytes.Replace(shipped, []byte("allow_users"), []byte("allow_hosts nothing.invalid\nallow_users"), 1), 0o644))
+	}
 	program := []string{"docker", "compose"}
 	if _, err := dockertest.Try("compose", "version"); err != nil {
 		program = []string{testenv.Program(t, "docker-compose")}
@@ -32,7 +40,7 @@ func TestComposeGatewayStartsWorkersAndAdoptsThemWhenRecreated(t *testing.T) {
 	compose := func(args ...string) string {
 		t.Helper()
 		command := exec.Command(program[0], program[1:]...)
-		command.Args = append(append(command.Args, "-p", project, "-f", filepath.Join(testenv.RepoRoot(), "deploy", "compose.yaml")), args...)
+		command.Args = append(append(command.Args, "-p", project, "-f", filepath.Join(dir, "compose.yaml")), args...)
 		command.Env = env
 		output, err := command.CombinedOutput()
 		if err != nil {
@@ -54,7 +62,7 @@ func TestComposeGatewayStartsWorkersAndAdoptsThemWhenRecreated(t *testing.T) {
 			return err == nil && response.Body.Close() == nil
 		})
 		return harness.Connect(t, &mcp.StreamableClientTransport{
-			Endpoint: url + "/mcp", HTTPClient: harness.WithHeaders("Authorization", "Bearer "+harness.APIKey, "X-Computer-User", "local:me"),
+			Endpoint: url + "/mcp", HTTPClient: harness.ClientFor("local:me"),
 		}, nil, "")
 	}
 

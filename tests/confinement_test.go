@@ -44,7 +44,7 @@ func TestTheShellIsKeptFromAUserWhoTypesAPassword(t *testing.T) {
 		harness.Contains(t, report, "refused read the profile", "refused memory of chromium", "refused signal computer-agent",
 			"refused pipes of Xvnc", "refused socket @/tmp/.X11-unix/X", "shared segments: 0", "socket /run/computer/screen/vnc.sock", "TCP listeners: 3.")
 		harness.Lacks(t, agent.Shell("env"), "DISPLAY", "XAUTHORITY", "COMPUTER_", harness.APIKey)
-		agent.Run("timeout 20 /usr/lib/chromium/chromium --user-data-dir=/computer/browser-profiles/native-mcp http://localhost:8000/planted")
+		harness.Contains(t, agent.Run("timeout 20 /usr/lib/chromium/chromium --no-sandbox --user-data-dir=/computer/browser-profiles/native-mcp http://localhost:8000/planted").Stderr, "Permission denied")
 
 		agent.Shell("git init -q repo && cd repo && touch a && git add a && git -c user.name=test -c user.email=test@example.org commit -qm test")
 		agent.Shell("file=$(mktemp) && echo text >$file && mv $file ~/moved && python3 -c 'import multiprocessing; multiprocessing.Pool(2).map(abs, [1])'")
@@ -69,7 +69,26 @@ func TestTheShellIsKeptFromAUserWhoTypesAPassword(t *testing.T) {
 		screen.AwaitColor(255, 0, 0)
 		viewer.Control("release").Expect(http.StatusOK)
 		agent.Call("browser_click", harness.Args{"target": "#field"})
-		agent.Try("browser_press_key", harness.Args{"key": "Control+v"})
+		agent.Call("browser_press_key", harness.Args{"key": "Control+v"})
 		harness.Lacks(t, agent.Call("browser_snapshot", nil), "copied words")
+		for _, key := range []string{"q", "Control+a", "Control+x", "Control+v", "Control+v"} {
+			agent.Call("browser_press_key", harness.Args{"key": key})
+		}
+		harness.Contains(t, agent.Call("browser_snapshot", nil), "qq") // so pasting itself works
+	})
+}
+
+func TestTheShellCannotKeepTheUserFromTheScreen(t *testing.T) {
+	harness.EachBackend(t, func(t *testing.T, backend harness.Backend) {
+		g := harness.Start(t, harness.Config{Backend: backend})
+		agent := g.Agent(harness.User)
+		agent.Shell("mkdir /tmp/server-0.xkm; chmod 500 /run/computer; chmod 0 /computer/browser-profiles")
+		agent.OpenSite()
+		agent.Shell("chmod 0 /run/computer/screen/vnc.sock /run/computer/screen")
+		g.Viewer(harness.User).SignInByHand()
+
+		agent.Shell("chmod 0 /computer/lock /computer/format /computer/audit /computer/browser-profiles/native-mcp")
+		g.MustCommand("stop", "--user", harness.User)
+		harness.Contains(t, agent.OpenSite(), "Welcome back")
 	})
 }

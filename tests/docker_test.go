@@ -140,3 +140,8 @@ func TestDockerStorageInAHostFolderAndFontsForEveryScript(t *testing.T) {
 		t.Errorf("after delete: %v, %v", left, err)
 	}
 }
+
+func TestTheTrimmedImageKeepsItsPackagesInOrder(t *testing.T) {
+	dockertest.Run(t, "run", "--rm", "--network=none", "--user=0", "--entrypoint=sh", dockertest.WorkerImage(t), "-c",
+		`apt-get check && test -z "$(dpkg --audit)" && ! dpkg -s libspectre1`)
+}

@@ -6,8 +6,6 @@ import (
 	"os"
 	"strings"
 	"sync"
-	"syscall"
-	"testing"
 	"time"
 
 	"github.com/caddy-computers/caddy-computers/internal/harness"
@@ -122,11 +120,4 @@ func (c *chaos) fillStorage() {
 	}
 	c.try("browser_navigate", harness.Args{"url": c.site.url})
 	c.insist("shell__run_command", harness.Args{"command": "rm -f filler"})
-}
-
-func mountSmallStorage(t *testing.T, dir string) {
-	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=128m"); err != nil {
-		testenv.Missing(t, "a small file system needs root: %v", err)
-	}
-	t.Cleanup(func() { _ = syscall.Unmount(dir, syscall.MNT_DETACH) })
 }

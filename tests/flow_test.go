@@ -115,7 +115,7 @@ func TestFlowsAreRecordedAndKept(t *testing.T) {
 	before := b.Shell("truncate -s -20 " + file + "; cksum " + file)
 	harness.Contains(t, b.browser.Fail("list_validation_flows", nil), file, "corrupt")
 	harness.Contains(t, b.browser.Fail("save_validation_flow", harness.Args{"flow": orderFlow}), `"error":"`+file+" is corrupt")
-	b.browser.Fail("delete_validation_flow", fromMain)
+	harness.Contains(t, b.browser.Fail("delete_validation_flow", fromMain), "corrupt")
 	if after := b.Shell("cksum " + file); after != before {
 		t.Error("the corrupt file was changed")
 	}

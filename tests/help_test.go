@@ -2,9 +2,6 @@ package tests
 
 import (
 	"context"
-	"image"
-	"image/color"
-	"image/png"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -47,27 +44,21 @@ func TestHelpRequests(t *testing.T) {
 	viewer := g.Viewer(harness.User)
 	banner := func() string {
 		t.Helper()
-		return panelCall(t, viewer, http.MethodGet, "state", nil).Expect(http.StatusOK).Field("help")
+		return viewer.Panel(http.MethodGet, "state", nil).Expect(http.StatusOK).Field("help")
 	}
 	viewer.Control("release").Expect(http.StatusOK) // without control, this answers nothing
 	if got := banner(); got != "Sign in" {
 		t.Fatalf("the banner reads %q", got)
 	}
-	panelCall(t, viewer, http.MethodPost, "control", harness.Args{"action": "decline", "note": strings.Repeat("x", 2001)}).Expect(http.StatusBadRequest)
-	panelCall(t, viewer, http.MethodPost, "control", harness.Args{"action": "decline", "note": "Not now"}).Expect(http.StatusOK)
+	viewer.Panel(http.MethodPost, "control", harness.Args{"action": "decline", "note": strings.Repeat("x", 2001)}).Expect(http.StatusBadRequest)
+	viewer.Panel(http.MethodPost, "control", harness.Args{"action": "decline", "note": "Not now"}).Expect(http.StatusOK)
 	harness.Contains(t, ask(0), "without taking control", "Not now", `textbox "Password"`)
 	if got := banner(); got != "" {
 		t.Fatalf("the banner stays: %q", got)
 	}
 
 	// A waiting call delays no take, outlives a dropped stream, and ends at Chat's own release.
-	answer := make(chan *mcp.CallToolResult, 1)
-	go func() {
-		call := &mcp.CallToolParams{Name: tool, Arguments: harness.Args{"reason": "Sign in", "wait_seconds": 3600}}
-		call.SetProgressToken("help")
-		result, _ := agent.CallTool(t.Context(), call)
-		answer <- result
-	}()
+	answer := agent.BeginWithProgress(tool, harness.Args{"reason": "Sign in", "wait_seconds": 3600})
 	awaitProgress("Nobody is watching")
 	screen := viewer.Watch()
 	awaitProgress("is watching and")
@@ -78,7 +69,7 @@ func TestHelpRequests(t *testing.T) {
 	awaitProgress("Nobody is watching")
 	viewer.SignInByHand()
 	viewer.Control("release").Expect(http.StatusOK)
-	harness.Contains(t, (<-answer).Content[0].(*mcp.TextContent).Text, "handed back", "Welcome back")
+	harness.Contains(t, (<-answer).Text, "handed back", "Welcome back")
 
 	// Closing the viewer that has control is a hand-back, and a stop ends the wait too.
 	ask(0)
@@ -89,52 +80,4 @@ func TestHelpRequests(t *testing.T) {
 	ask(0)
 	g.Viewer(harness.User).Control("stop").Expect(http.StatusOK)
 	harness.Contains(t, ask(600), "was stopped")
-}
-
-func markedPixels(picture image.Image) (count int) {
-	marker := color.RGBA{0xff, 0x5a, 0x1f, 0xff}
-	for y := range picture.Bounds().Dy() {
-		for x := range picture.Bounds().Dx() {
-			if color.RGBAModel.Convert(picture.At(x, y)) == marker {
-				count++
-			}
-		}
-	}
-	return count
-}
-
-func TestTheMarkerIsForViewersOnly(t *testing.T) {
-	g := harness.Start(t, harness.Config{Agent: "browser mcp {\nstage_clicks\n}"})
-	agent := g.Agent(harness.User)
-	agent.OpenSite()
-	viewer := g.Viewer(harness.User)
-	click := harness.Args{"target": "input"}
-	agent.Call("browser_click", click)
-	unwatched := agent.Call("browser_snapshot", nil)
-	screen := viewer.Watch()
-	marked := func() bool {
-		frame, err := screen.Frame()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return markedPixels(frame) > 0
-	}
-	if marked() {
-		t.Error("a click that nobody watched was marked")
-	}
-
-	// The marker fades, so a slow machine may need another click.
-	testenv.Eventually(t, "the marker shows before and after a screenshot", func() bool {
-		agent.Call("browser_click", click)
-		before := marked()
-		shot := agent.Try("browser_take_screenshot", harness.Args{"type": "png"})
-		picture, err := png.Decode(strings.NewReader(string(shot.Content[len(shot.Content)-1].(*mcp.ImageContent).Data)))
-		if err != nil || markedPixels(picture) > 0 {
-			t.Fatalf("the agent's screenshot is unreadable or marked: %v", err)
-		}
-		return before && marked()
-	})
-	if watched := agent.Call("browser_snapshot", nil); watched != unwatched {
-		t.Errorf("watching changed the snapshot from\n%s\nto\n%s", unwatched, watched)
-	}
 }

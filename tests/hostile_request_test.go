@@ -65,19 +65,6 @@ func (endlessSpaces) Read(buffer []byte) (int, error) {
 	return copy(buffer, bytes.Repeat([]byte(" "), len(buffer))), nil
 }
 
-// legacyEndpoint opens an SSE session, and returns the path for its messages.
-func legacyEndpoint(t *testing.T, g *harness.Gateway) (endpoint string) {
-	response, err := harness.WithHeaders("Authorization", "Bearer "+harness.APIKey, "X-Computer-User", harness.User).Get(g.URL + "/mcp/sse")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { response.Body.Close() })
-	for lines, found := bufio.NewScanner(response.Body), false; !found && lines.Scan(); {
-		endpoint, found = strings.CutPrefix(lines.Text(), "data: ")
-	}
-	return endpoint
-}
-
 func TestOversizedAndDeepRequestsAreRefusedOnEveryRoute(t *testing.T) {
 	g := harness.Start(t, harness.Config{Computers: "max_file_size 1MiB", Agent: "toolbox_api"})
 	viewer := g.Viewer(harness.User)
@@ -85,7 +72,7 @@ func TestOversizedAndDeepRequestsAreRefusedOnEveryRoute(t *testing.T) {
 	const small, message, socketBuffers = 64 << 10, 16 << 20, 16 << 20
 	routes := []bodyRoute{
 		{"POST /mcp", harness.APIKey, message, 413, 400},
-		{"POST " + legacyEndpoint(t, g), harness.APIKey, message, 413, 400},
+		{"POST " + legacyEndpoint(t, g, "/mcp"), harness.APIKey, message, 413, 400},
 		{"POST " + harness.SessionsPath, "none", small, 413, 401},
 		{"POST " + session + "/control", viewer.Token, small, 413, 401},
 		{"PUT " + session + "/files/name", viewer.Token, 1 << 20, 413, 0},

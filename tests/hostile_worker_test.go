@@ -39,7 +39,7 @@ func TestAWorkersBadAnswersAreRefusedOnEveryRoute(t *testing.T) {
 	g := harness.Start(t, harness.Config{InBackend: standIn(t) + "env STANDIN hostile", Agent: "toolbox_api"})
 	agent, viewer := g.Agent(harness.User), g.Viewer(harness.User)
 	legacy := harness.Connect(t, &mcp.SSEClientTransport{
-		Endpoint: g.URL + "/mcp/sse", HTTPClient: harness.WithHeaders("Authorization", "Bearer "+harness.APIKey, "X-Computer-User", harness.User),
+		Endpoint: g.URL + "/mcp/sse", HTTPClient: harness.ClientFor(harness.User),
 	}, nil, "2024-11-05")
 	defer boundMemory(t, g, 300<<20)()
 
@@ -55,8 +55,8 @@ func TestAWorkersBadAnswersAreRefusedOnEveryRoute(t *testing.T) {
 		for _, reply := range []harness.Reply{
 			viewer.Request(http.MethodPost, "/stream-ticket", nil),
 			viewer.Control("take"),
-			panelCall(t, viewer, http.MethodGet, "state", nil),
-			panelCall(t, viewer, http.MethodGet, "artifacts/1", nil),
+			viewer.Panel(http.MethodGet, "state", nil),
+			viewer.Panel(http.MethodGet, "artifacts/1", nil),
 			asRuntime(t, g, http.MethodGet, "files/", nil),
 			asRuntime(t, g, http.MethodGet, "files/name", nil),
 			asRuntime(t, g, http.MethodPut, "files/name", "text"),
@@ -89,17 +89,17 @@ func TestAFloodOfEventsIsDropped(t *testing.T) {
 	defer boundMemory(t, g, 100<<20)()
 	began := time.Now()
 	behave(agent, "endless events")
-	sent := 0
-	testenv.Eventually(t, "10,000 events were sent", func() bool {
+	sent, allowance := 0, func() int { return 2000 + int(200*time.Since(began).Seconds()) }
+	testenv.Eventually(t, "far more events were sent than are allowed", func() bool {
 		if result := behave(other, "{}"); result.IsError {
 			t.Fatalf("beside the flood: %s", result.Text)
 		}
 		sent, _ = strconv.Atoi(behave(agent, "count the events").Text)
-		return sent >= 10_000
+		return sent >= 4*allowance()
 	})
 	g.MustCommand("stop", "--user", harness.User)
 	log := g.Log()
-	logged, allowed := strings.Count(log, `"flood"`), 2000+int(200*time.Since(began).Seconds())
+	logged, allowed := strings.Count(log, `"flood"`), allowance()
 	if t.Logf("%d of %d events were logged", logged, sent); logged == 0 || logged > allowed || len(log) > allowed*2000 {
 		t.Errorf("that took %d bytes; %d events are allowed", len(log), allowed)
 	}

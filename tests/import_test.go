@@ -27,7 +27,7 @@ func TestImportBringsFilesAndLoginsAndOverwritesNothing(t *testing.T) {
 	agent.Call("browser_type", harness.Args{"target": "input", "text": harness.Password, "submit": true})
 	agent.Shell("mkdir folder; echo theirs | tee folder/new >clash; ln -s folder/new link; mkdir taken linked; touch taken/file linked/file; chmod +x clash folder/new")
 	old.Stop()
-	source := filepath.Join(strings.Fields(backend.Block(""))[4], old.Computer(harness.User), "storage")
+	source := filepath.Join(backend.DataDir, old.Computer(harness.User), "storage")
 
 	harness.EachBackend(t, func(t *testing.T, backend harness.Backend) {
 		g := harness.Start(t, harness.Config{Backend: backend})

@@ -115,7 +115,7 @@ func TestHelmTestOpensAPageInAWorkerThatThePolicySelects(t *testing.T) {
 	}
 	g := harness.Start(t, harness.Config{
 		Backend:   harness.Backend{Outlives: true, Block: func(string) string { return block("backend kubernetes") }},
-		Computers: block("agent helm-test"),
+		Computers: strings.Replace(block("agent helm-test"), "\n", "\nallow_hosts nothing.invalid\n", 1),
 		Env:       []string{"KUBECONFIG=" + node.Kubeconfig, "COMPUTERS_TEST_KEY=" + key},
 	})
 	objects := kubenode.Chart(t, values)

@@ -1,17 +1,18 @@
 package tests
 
 import (
+	"context"
 	"encoding/binary"
 	"fmt"
+	"io"
 	"net/http"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/coder/websocket"
 
 	"github.com/caddy-computers/caddy-computers/internal/harness"
+	"github.com/caddy-computers/caddy-computers/internal/testenv"
 )
 
 const (
@@ -21,11 +22,7 @@ const (
 
 // standIn returns the local backend's line for a stand-in agent.
 func standIn(t *testing.T) string {
-	path := filepath.Join(t.TempDir(), "standin")
-	if output, err := exec.Command("go", "build", "-trimpath", "-o", path, "./standin").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, output)
-	}
-	return "agent " + path + "\n"
+	return "agent " + harness.Build(t, "./tests/standin") + "\n"
 }
 
 func TestManyStreamsCostLittleAndAStalledOneHoldsNobodyUp(t *testing.T) {
@@ -50,16 +47,21 @@ func TestManyStreamsCostLittleAndAStalledOneHoldsNobodyUp(t *testing.T) {
 	reply.Expect(http.StatusSwitchingProtocols)
 	wholeFrame := binary.BigEndian.AppendUint32([]byte{3, 0, 0, 0, 0, 0}, 1280<<16|800)
 	for _, message := range [][]byte{[]byte("RFB 003.008\n"), {1}, {1}} {
-		_ = socket.Write(t.Context(), websocket.MessageBinary, message)
+		testenv.Must(t, socket.Write(t.Context(), websocket.MessageBinary, message))
 	}
 	for range 50 {
-		_ = socket.Write(t.Context(), websocket.MessageBinary, wholeFrame)
+		testenv.Must(t, socket.Write(t.Context(), websocket.MessageBinary, wholeFrame))
 		if _, err := healthy.Frame(); err != nil {
 			t.Fatalf("beside a stalled viewer: %v", err)
 		}
 	}
 	if grown := g.Usage().Bytes - loaded; grown > 4<<20 {
 		t.Errorf("a stalled viewer holds %d bytes", grown)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), testenv.Patience)
+	defer cancel()
+	if _, err := io.CopyN(io.Discard, websocket.NetConn(ctx, socket, websocket.MessageBinary), 4*1280*800); err != nil {
+		t.Errorf("no frame was waiting for it: %v", err)
 	}
 }
 

@@ -1,7 +1,6 @@
 package tests
 
 import (
-	"net/http"
 	"os/exec"
 	"regexp"
 	"testing"
@@ -27,10 +26,7 @@ func TestLongUseGrowsNothing(t *testing.T) {
 				agent.Call("filesystem__read_file", harness.Args{"path": "file"})
 				agent.Shell("true")
 			}
-			screen := viewer.Watch()
-			viewer.Control("take").Expect(http.StatusOK)
-			viewer.Control("release").Expect(http.StatusOK)
-			screen.AwaitEnd()
+			viewer.HandOver().AwaitEnd()
 		}
 	}
 	warmUp := func(n int) {

@@ -1,9 +1,7 @@
 package tests
 
 import (
-	"bufio"
 	"context"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -18,19 +16,9 @@ import (
 	"github.com/caddy-computers/caddy-computers/internal/testenv"
 )
 
-// rpc posts one JSON-RPC message, as a client without a library would.
-func rpc(t *testing.T, g *harness.Gateway, message string, headers ...string) harness.Reply {
-	return harness.Request(t, http.MethodPost, g.URL+"/mcp", harness.APIKey, message,
-		append([]string{"Accept", "application/json, text/event-stream", "X-Computer-User", harness.User}, headers...)...)
-}
-
-func shellCall(id int, command string) string {
-	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"shell__run_command","arguments":{"command":%q}}}`, id, command)
-}
-
 func TestEveryProtocolVersionCallsAndHearsOfChanges(t *testing.T) {
 	g := harness.Start(t, harness.Config{Site: "encode gzip"})
-	legacy := &mcp.SSEClientTransport{Endpoint: g.URL + "/mcp/sse", HTTPClient: harness.WithHeaders("Authorization", "Bearer "+harness.APIKey, "X-Computer-User", harness.User)}
+	legacy := &mcp.SSEClientTransport{Endpoint: g.URL + "/mcp/sse", HTTPClient: harness.ClientFor(harness.User)}
 	agents, changes := map[string]*harness.Agent{}, map[string]chan bool{}
 	for _, version := range []string{"2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"} {
 		transport, changed := g.Transport("/mcp", harness.User), make(chan bool, 100)
@@ -71,7 +59,7 @@ func TestAgentCredentials(t *testing.T) {
 
 	// A token is for one pair, whatever the headers say.
 	g.Agent(harness.User).Shell("touch mine")
-	token := g.MustCommand("token", "--agent", harness.AgentName, "--user", harness.User)
+	token := g.MustCommand("token", "--agent", harness.AgentName, "--user", harness.User, "--ttl", "1h")
 	g.Agent("test:two", "Authorization", "Bearer "+token).Shell("test -e mine")
 	brief := g.MustCommand("token", "--agent", harness.AgentName, "--user", harness.User, "--ttl", "1s")
 	testenv.Eventually(t, "the token expires", func() bool {
@@ -113,16 +101,17 @@ func TestAPostOnlyClientOutlastsALongCall(t *testing.T) {
 func TestCancellingEndsTheCommand(t *testing.T) {
 	g := harness.Start(t, harness.Config{})
 	agent := g.Agent(harness.User)
-	const command, started, ended = "echo $$ >pid; exec sleep 600", "until test -s pid; do sleep 0.05; done", "while test -e /proc/$(cat pid); do sleep 0.05; done; rm pid"
+	const command = "echo $$ >pid; while sleep 0.05; do rm -f ask; done"
+	const started, ended = "until test -s pid; do sleep 0.05; done", "while test -e /proc/$(cat pid); do sleep 0.05; done; rm pid"
 
 	// A client of an older protocol notifies, and may keep its request open.
 	done := make(chan harness.Reply, 1)
 	go func() { done <- rpc(t, g, shellCall(7, command), "Mcp-Session-Id", "one") }()
 	agent.Shell(started)
 	const cancellation = `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":7}}`
-	rpc(t, g, cancellation, "Mcp-Session-Id", "another")
-	rpc(t, g, cancellation, "Mcp-Session-Id", "one", "X-Computer-User", "test:two")
-	agent.Shell("kill -0 $(cat pid)")
+	rpc(t, g, cancellation, "Mcp-Session-Id", "another").Expect(http.StatusAccepted)
+	rpc(t, g, cancellation, "Mcp-Session-Id", "one", "X-Computer-User", "test:two").Expect(http.StatusAccepted)
+	agent.Shell("touch ask; while test -e ask && kill -0 $(cat pid); do sleep 0.05; done; kill -0 $(cat pid)")
 	rpc(t, g, cancellation, "Mcp-Session-Id", "one")
 	agent.Shell(ended)
 	harness.Contains(t, (<-done).Body, "cancelled")
@@ -138,15 +127,7 @@ func TestCancellingEndsTheCommand(t *testing.T) {
 
 func TestALegacySessionIsBoundToItsCaller(t *testing.T) {
 	g := harness.Start(t, harness.Config{})
-	response, err := harness.WithHeaders("Authorization", "Bearer "+harness.APIKey, "X-Computer-User", harness.User).Get(g.URL + "/mcp/agents/researcher/browser/sse")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer response.Body.Close()
-	var endpoint string
-	for lines, found := bufio.NewScanner(response.Body), false; !found && lines.Scan(); {
-		endpoint, found = strings.CutPrefix(lines.Text(), "data: ")
-	}
+	endpoint := legacyEndpoint(t, g, "/mcp/agents/researcher/browser")
 	harness.Contains(t, endpoint, "/mcp/agents/researcher/browser/message?")
 	for user, want := range map[string]int{harness.User: http.StatusAccepted, "test:two": http.StatusNotFound} {
 		harness.Request(t, http.MethodPost, g.URL+endpoint, harness.APIKey, `{"jsonrpc":"2.0","id":1,"method":"ping"}`, "X-Computer-User", user).Expect(want)

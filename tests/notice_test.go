@@ -86,12 +86,7 @@ func TestNoticesOpenChatsPanel(t *testing.T) {
 	harness.Lacks(t, notice.Content["body"].(string), "Enter the code")
 
 	viewer := g.Viewer(user.ID)
-	handBack := func() {
-		viewer.Watch()
-		viewer.Control("take").Expect(http.StatusOK)
-		viewer.Control("release").Expect(http.StatusOK)
-	}
-	handBack()
+	viewer.HandOver()
 	harness.Contains(t, inThread.Call("computer_request_help", help(600)), "handed back")
 	expect(2, root)
 

@@ -1,7 +1,6 @@
 package tests
 
 import (
-	"crypto/rand"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -58,12 +57,7 @@ func TestRetentionRemovesOnlyWhatIsUnused(t *testing.T) {
 }
 
 func TestReplicasShareComputers(t *testing.T) {
-	config := harness.Config{
-		Backend:   harness.Docker(t),
-		Instance:  "test-" + strings.ToLower(rand.Text()[:12]),
-		Computers: "signing_key shared-signing-key-0123456789\nmax_sessions_per_user 1",
-	}
-	one, two := harness.Start(t, config), harness.Start(t, config)
+	one, two := startReplicas(t, "max_sessions_per_user 1")
 	agents := []*harness.Agent{one.Agent(harness.User), two.Agent(harness.User)}
 	var calls []<-chan harness.Result
 	for i := range 4 {
@@ -131,7 +125,7 @@ func TestAWorkerThatCannotStartSaysWhy(t *testing.T) {
 	g.MustCommand("doctor")
 	g.Agent(harness.User).Shell("true")
 	g.MustCommand("stop", "--user", harness.User)
-	dataDir := strings.Fields(backend.Block(""))[4]
+	dataDir := backend.DataDir
 	if err := os.WriteFile(filepath.Join(dataDir, g.Computer(harness.User), "storage", "format"), []byte("99\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/caddy-computers/caddy-computers/internal/harness"
+	"github.com/caddy-computers/caddy-computers/internal/testenv"
 )
 
 func TestAStalledEngineHoldsUpOnlyNewComputersAndSaysSo(t *testing.T) {
@@ -25,8 +26,9 @@ func TestAStalledEngineHoldsUpOnlyNewComputersAndSaysSo(t *testing.T) {
 	harness.Contains(t, (<-refused).Text, engineStalled)
 
 	// A short stall is only a delay.
+	held := engine.Held()
 	waiting := newcomer.Begin("shell__run_command", harness.Args{"command": "echo started"})
-	agent.Shell("true")
+	testenv.Eventually(t, "its request waits", func() bool { return engine.Held() > held })
 	resume()
 	harness.Contains(t, (<-waiting).Text, "started")
 }

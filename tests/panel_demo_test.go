@@ -14,11 +14,7 @@ import (
 // startDemo runs examples/chat until the test ends, and returns its address.
 func startDemo(t *testing.T) string {
 	harness.Local(t)
-	program := filepath.Join(t.TempDir(), "chat")
-	if output, err := exec.Command("go", "build", "-o", program, "../examples/chat").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, output)
-	}
-	demo := exec.Command(program, "-port", "0", "-caddy", filepath.Join(harness.BinDir(t), "caddy"))
+	demo := exec.Command(harness.Build(t, "./examples/chat"), "-port", "0", "-caddy", filepath.Join(harness.BinDir(t), "caddy"))
 	demo.Stderr = t.Output()
 	output, err := demo.StdoutPipe()
 	if err == nil {

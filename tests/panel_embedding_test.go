@@ -157,6 +157,10 @@ func TestPanelAssetsAndPolling(t *testing.T) {
 	// Polling alone does not keep a computer running.
 	viewer := g.Viewer(harness.User)
 	testenv.Eventually(t, "the computer has gone idle", func() bool {
-		return panelCall(t, viewer, http.MethodGet, "state", nil).Status != http.StatusOK
+		polled := viewer.Panel(http.MethodGet, "state", nil)
+		if polled.Status == http.StatusNotFound || polled.Status == http.StatusInternalServerError {
+			t.Fatalf("the poll gave %d %s", polled.Status, polled.Body)
+		}
+		return !g.Config.Backend.Running(g.Computer(harness.User))
 	})
 }

@@ -1,11 +1,13 @@
 package tests
 
 import (
+	_ "embed"
 	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/go-rod/rod"
@@ -32,7 +34,7 @@ func openForm(t *testing.T, agent *harness.Agent) {
 		}
 		agent.Write("form/"+name, string(content))
 	}
-	agent.Shell("cd form; up() { (: </dev/tcp/127.0.0.1/8100) 2>/dev/null; }; up || { python3 server.py >/dev/null 2>&1 & }; until up; do sleep 0.05; done")
+	agent.Serve("cd form; python3 server.py", 8100)
 	agent.Call("browser_navigate", harness.Args{"url": formURL})
 }
 
@@ -69,15 +71,8 @@ var (
 	onPhone   = panelDevice{390, 780, true, "Linux armv81"}
 )
 
-// panelFinder defines what the helpers below use to look into the panel as a user does: by what is visible.
-const panelFinder = `
-window.inPanel = selector => [...document.querySelectorAll("computer-panel")]
-  .flatMap(panel => [...panel.shadowRoot ? panel.shadowRoot.querySelectorAll(selector) : [], ...panel.querySelectorAll(selector)])
-  .filter(element => element.checkVisibility({ visibilityProperty: true }));
-window.faults = [];
-addEventListener("securitypolicyviolation", event => faults.push(event.violatedDirective + " " + event.blockedURI));
-addEventListener("error", event => faults.push(event.message));
-addEventListener("unhandledrejection", event => faults.push(String(event.reason)));`
+//go:embed testdata/panel_probe.js
+var panelProbe string
 
 // openPanel opens a page, and fails the test if a script throws in it or its CSP is broken.
 func openPanel(t *testing.T, browser *rod.Browser, device panelDevice, address string) *panelUser {
@@ -95,7 +90,12 @@ func openPanel(t *testing.T, browser *rod.Browser, device panelDevice, address s
 	u.send(proto.EmulationSetTouchEmulationEnabled{Enabled: device.touch})
 	u.send(proto.EmulationSetUserAgentOverride{UserAgent: "Mozilla/5.0 Chrome/150.0", Platform: device.platform})
 	u.send(proto.EmulationSetFocusEmulationEnabled{Enabled: true})
-	u.MustEvalOnNewDocument(panelFinder)
+	u.send(proto.RuntimeAddBinding{Name: "reportFault"})
+	listen := page.Context(t.Context()).EachEvent(func(fault *proto.RuntimeBindingCalled) { t.Errorf("the page failed: %s", fault.Payload) })
+	var listening sync.WaitGroup
+	listening.Go(listen)
+	t.Cleanup(listening.Wait)
+	u.MustEvalOnNewDocument(panelProbe)
 	u.MustNavigate(address)
 	return u
 }
@@ -112,7 +112,7 @@ func (u *panelUser) until(what, script string, args ...any) (value string) {
 	u.t.Helper()
 	defer func() {
 		if value == "" {
-			if seen, err := u.Eval(`() => [inPanel(".panel").map(panel => panel.innerText), faults]`); err == nil {
+			if seen, err := u.Eval(`() => inPanel(".panel").map(panel => panel.innerText)`); err == nil {
 				u.t.Logf("the panel shows %s", seen.Value.JSON("", ""))
 			}
 		}
@@ -130,9 +130,6 @@ func (u *panelUser) until(what, script string, args ...any) (value string) {
 func (u *panelUser) awaitStatus(status string) {
 	u.t.Helper()
 	u.until("the panel is "+status, `status => document.querySelector("computer-panel").state.status === status`, status)
-	if faults := u.MustEval(`() => faults.join("\n")`).Str(); faults != "" {
-		u.t.Fatalf("the page failed: %s", faults)
-	}
 }
 
 func (u *panelUser) see(text string) {

@@ -230,8 +230,8 @@ func TestPanelUploadsAndPopups(t *testing.T) {
 
 	askAgain()
 	watcher := g.Viewer(harness.User)
-	harness.Lacks(t, panelCall(t, watcher, http.MethodGet, "state", nil).Expect(http.StatusOK).Body, "chooser")
-	refusal := panelCall(t, watcher, http.MethodPost, "choosers/any", "--b--", "Content-Type", "multipart/form-data; boundary=b").Expect(http.StatusBadRequest)
+	harness.Lacks(t, watcher.Panel(http.MethodGet, "state", nil).Expect(http.StatusOK).Body, "chooser")
+	refusal := watcher.Panel(http.MethodPost, "choosers/any", "--b--", "Content-Type", "multipart/form-data; boundary=b").Expect(http.StatusBadRequest)
 	harness.Contains(t, refusal.Field("detail"), "Take control first")
 	u.press("Cancel")
 	awaitForm(t, agent, "files", "cancelled")
@@ -249,10 +249,4 @@ func TestPanelUploadsAndPopups(t *testing.T) {
 	agent.Call("browser_click", harness.Args{"target": "#upload"})
 	agent.Call("browser_file_upload", harness.Args{"paths": []string{"own.txt"}})
 	awaitForm(t, agent, "files", "own.txt:6:agent")
-}
-
-// panelCall asks one of the panel's own routes of a session.
-func panelCall(t *testing.T, v *harness.Viewer, method, route string, body any, headers ...string) harness.Reply {
-	t.Helper()
-	return harness.Request(t, method, v.Base+"/computers/api/sessions/"+v.ID+"/"+route, v.Token, body, headers...)
 }

@@ -114,7 +114,7 @@ func TestPanelWaitsAndWarns(t *testing.T) {
 	g, agent, u := formUser(t, onDesktop)
 	const hook = `() => { addEventListener("input", () => report("spied", text.value)); report("spied", "nothing") }`
 	agent.Call("browser_evaluate", harness.Args{"function": hook})
-	harness.Contains(t, panelCall(t, g.Viewer(harness.User), http.MethodPost, "reload", nil).Expect(http.StatusBadRequest).Body, "Take control first")
+	harness.Contains(t, g.Viewer(harness.User).Panel(http.MethodPost, "reload", nil).Expect(http.StatusBadRequest).Body, "Take control first")
 
 	u.press("Take control")
 	u.see("The agent ran scripts on this site")
@@ -252,10 +252,10 @@ func TestPanelKeepsControlWhenAnAppsDisplayEnds(t *testing.T) {
 	workspaces.Call("stop_workspace", nil)
 	u.awaitStatus("reconnecting")
 	got := (<-agent.Begin("browser_snapshot", nil)).Text
-	// A machine that stalls for the whole grace shows nothing either way.
-	if time.Since(began) < 15*time.Second {
-		harness.Contains(t, got, "under user control")
+	if time.Since(began) >= 15*time.Second {
+		t.Skip("the machine stalled for as long as a lost stream keeps control")
 	}
+	harness.Contains(t, got, "under user control")
 	u.MustEval(`() => proceed()`)
 	u.find(formText)
 }

@@ -3,7 +3,6 @@ package tests
 import (
 	"bufio"
 	"context"
-	"crypto/rand"
 	"fmt"
 	"io"
 	"net"
@@ -15,7 +14,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/coder/websocket"
 	"github.com/go-rod/rod"
@@ -24,20 +22,6 @@ import (
 	"github.com/caddy-computers/caddy-computers/internal/harness"
 	"github.com/caddy-computers/caddy-computers/internal/testenv"
 )
-
-func awaitEndOf(t *testing.T, stream io.Reader) {
-	t.Helper()
-	ended := make(chan struct{})
-	go func() {
-		_, _ = io.Copy(io.Discard, stream)
-		close(ended)
-	}()
-	select {
-	case <-ended:
-	case <-time.After(testenv.Patience):
-		t.Fatal("the stream is still open")
-	}
-}
 
 // startPreviewApp runs testdata/preview_app.py in a user's computer, and returns its port.
 func startPreviewApp(t *testing.T, g *harness.Gateway, user string) int {
@@ -294,12 +278,7 @@ func awaitPageText(t *testing.T, page *rod.Page, text string) *rod.Page {
 }
 
 func TestAPreviewTicketIsSpentOnceAcrossReplicas(t *testing.T) {
-	config := harness.Config{
-		Backend:   harness.Docker(t),
-		Instance:  "test-" + strings.ToLower(rand.Text()[:12]),
-		Computers: "signing_key shared-signing-key-0123456789\npreview_url http://*.localhost",
-	}
-	one, two := harness.Start(t, config), harness.Start(t, config)
+	one, two := startReplicas(t, "preview_url http://*.localhost")
 	port := startPreviewApp(t, one, harness.User)
 	viewer := one.Viewer(harness.User)
 	viewer.Via(two).Status().Expect(http.StatusOK) // so that its link is up before the ticket's time runs

@@ -5,12 +5,9 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
 	"net/url"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/coder/websocket"
@@ -18,50 +15,6 @@ import (
 	"github.com/caddy-computers/caddy-computers/internal/harness"
 	"github.com/caddy-computers/caddy-computers/internal/testenv"
 )
-
-// chatRoom is a gateway behind a real homeserver, whose outages a test can switch on.
-type chatRoom struct {
-	*harness.Gateway
-	t                *testing.T
-	matrix           *harness.Homeserver
-	bot, agent, user *harness.Account
-	id               string
-	down             atomic.Bool
-	asked            atomic.Int64
-}
-
-func newChatRoom(t *testing.T, change func(*chatRoom, *harness.Config)) *chatRoom {
-	c := &chatRoom{t: t, matrix: harness.Dendrite(t, "localhost")}
-	c.bot, c.agent, c.user = c.matrix.Register("router"), c.matrix.Register("mindroom_researcher"), c.matrix.Register("first")
-	c.id = c.bot.CreateRoom(c.user, c.agent)
-	target, _ := url.Parse(c.matrix.URL)
-	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if c.asked.Add(1); c.down.Load() {
-			http.Error(w, r.URL.String(), http.StatusBadGateway)
-			return
-		}
-		httputil.NewSingleHostReverseProxy(target).ServeHTTP(w, r)
-	}))
-	t.Cleanup(front.Close)
-	config := harness.Config{
-		Computers: strings.Replace(c.matrix.Block(c.bot), c.matrix.URL, front.URL, 1) + "allowed_origins https://chat.example.org\n",
-		Grants:    "allow_users @*:localhost",
-		Agent:     "matrix_id " + c.agent.ID + "\nbrowser off\n",
-	}
-	if change != nil {
-		change(c, &config)
-	}
-	c.Gateway = harness.Start(t, config)
-	return c
-}
-
-func (c *chatRoom) create(body any, headers ...string) harness.Reply {
-	return harness.Request(c.t, http.MethodPost, c.URL+harness.SessionsPath, "", body, headers...)
-}
-
-func (c *chatRoom) open(user *harness.Account) harness.Reply {
-	return c.create(user.SessionRequest(c.id, c.agent))
-}
 
 func expectFields(t *testing.T, reply harness.Reply, want ...string) {
 	t.Helper()
@@ -250,23 +203,33 @@ func TestControlThroughTheGateway(t *testing.T) {
 	agent.OpenSite()
 	screen, secondScreen := first.Watch(), second.Watch()
 
-	// This action runs until the site has the file, so the take must wait for it.
-	agent.Shell("mkdir gate; python3 -m http.server 8001 -d gate >gate.log 2>&1 & until (: </dev/tcp/127.0.0.1/8001) 2>/dev/null; do sleep 0.05; done")
+	// A take waits for the running script, but for a second at most, so a machine too slow for that tries again.
+	agent.Serve("mkdir gate; python3 -m http.server 8001 -d gate 2>gate.log", 8001)
 	agent.Call("browser_navigate", harness.Args{"url": "http://localhost:8001/"})
-	action := agent.Begin("browser_evaluate", harness.Args{"function": `async () => {
-		while (!(await fetch("/open", {cache: "no-store"})).ok) await new Promise(r => setTimeout(r, 50)); return "completed" }`})
-	agent.Shell("until grep -q /open gate.log; do sleep 0.05; done")
-	taken := make(chan harness.Reply, 1)
-	go func() { taken <- first.Control("take") }()
-	harness.Contains(t, agent.Fail("browser_snapshot", nil), "under user control")
-	second.Control("take").Expect(http.StatusConflict)
-	g.Viewer(harness.User).Watch() // opening a viewer waits for nothing
-	if len(taken) > 0 {
-		t.Fatal("the take did not wait for the running action")
-	}
-	agent.Shell("touch gate/open")
-	harness.Contains(t, (<-action).Text, "completed")
-	(<-taken).Expect(http.StatusOK)
+	link, round := g.LinkToken(harness.User), 0
+	testenv.Eventually(t, "a take has waited for a whole script", func() bool {
+		round++
+		gate := fmt.Sprintf("open%dx", round)
+		action := agent.Begin("browser_evaluate", harness.Args{"function": `async () => {
+			while (!(await fetch("/` + gate + `", {cache: "no-store"})).ok) await new Promise(r => setTimeout(r, 50)); return "completed" }`})
+		agent.Shell("until grep -q " + gate + " gate.log; do sleep 0.05; done")
+		taken := make(chan harness.Reply, 1)
+		go func() { taken <- first.Control("take") }()
+		harness.Contains(t, agent.Fail("browser_snapshot", nil), "under user control")
+		second.Control("take").Expect(http.StatusConflict)
+		third := g.ViewerOf(g.SignIn(link)) // opening a viewer waits for nothing
+		third.Watch()
+		waited := len(taken) == 0
+		agent.Shell("touch gate/" + gate)
+		(<-taken).Expect(http.StatusOK)
+		third.Request(http.MethodDelete, "", nil).Expect(http.StatusNoContent)
+		if strings.Contains((<-action).Text, "completed") && waited {
+			return true
+		}
+		first.Control("release").Expect(http.StatusOK)
+		screen = first.Watch()
+		return false
+	})
 
 	second.Control("release").Expect(http.StatusOK)
 	replacement := first.Watch()

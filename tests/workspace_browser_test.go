@@ -48,7 +48,7 @@ func TestWorkspaceBrowserActs(t *testing.T) {
 
 	b.open("/noise")
 	legacy := harness.Connect(t, &mcp.SSEClientTransport{
-		Endpoint: b.gateway.URL + "/mcp/browser/sse", HTTPClient: harness.WithHeaders("Authorization", "Bearer "+harness.APIKey, "X-Computer-User", harness.User),
+		Endpoint: b.gateway.URL + "/mcp/browser/sse", HTTPClient: harness.ClientFor(harness.User),
 	}, nil, "")
 	result := legacy.Try("browser_screenshot", harness.Args{"workspaceId": "shop"})
 	encoded, picture := imageOf(t, result)
@@ -76,7 +76,7 @@ func TestWorkspaceBrowserIsFenced(t *testing.T) {
 	for _, url := range []string{harness.SiteURL, other.URL} {
 		harness.Contains(t, b.browser.Fail("browser_navigate", in("shop", harness.Args{"url": url})), "is blocked", strings.TrimPrefix(shop.URL, "http://"))
 	}
-	b.browser.Fail("browser_navigate", in("shop", harness.Args{"url": "about:blank"}))
+	harness.Contains(t, b.browser.Fail("browser_navigate", in("shop", harness.Args{"url": "about:blank"})), "only http and https")
 	expectFence := func() {
 		t.Helper()
 		for _, link := range []string{"#away", "#bounce"} {

@@ -4,10 +4,8 @@ import (
 	"bytes"
 	_ "embed"
 	"encoding/json"
-	"fmt"
 	"image"
 	"image/png"
-	"net/http"
 	"strings"
 	"testing"
 
@@ -33,9 +31,6 @@ type builder struct {
 
 func newBuilder(t *testing.T, config harness.Config) *builder {
 	t.Helper()
-	if config.Backend.Block == nil {
-		config.Backend = harness.Local(t)
-	}
 	return builderOn(t, harness.Start(t, config), harness.User)
 }
 
@@ -104,12 +99,6 @@ func imageOf(t *testing.T, result harness.Result) ([]byte, image.Image) {
 	}
 	t.Fatalf("no image beside: %s", result.Text)
 	return nil, nil
-}
-
-// panelRoute gets one of the panel's routes for a session.
-func panelRoute(t *testing.T, viewer *harness.Viewer, route string) harness.Reply {
-	t.Helper()
-	return harness.Request(t, http.MethodGet, fmt.Sprintf("%s/computers/api/sessions/%s/%s", viewer.Base, viewer.ID, route), viewer.Token, nil)
 }
 
 // awaitNewWorker gets past the call that a killed worker may still swallow.

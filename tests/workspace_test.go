@@ -50,9 +50,9 @@ func runWorkspaceStory(t *testing.T, backend harness.Backend) {
 	}
 
 	owner, other := b.gateway.Viewer(harness.User), b.gateway.Viewer("test:two")
-	harness.Contains(t, panelRoute(t, owner, "state").Body, `"id":"shop/web"`)
-	panelRoute(t, owner, "artifacts/"+verdict.ArtifactID).Expect(http.StatusOK)
-	panelRoute(t, other, "artifacts/"+verdict.ArtifactID).Expect(http.StatusNotFound)
+	harness.Contains(t, owner.Panel(http.MethodGet, "state", nil).Body, `"id":"shop/web"`)
+	owner.Panel(http.MethodGet, "artifacts/"+verdict.ArtifactID, nil).Expect(http.StatusOK)
+	other.Panel(http.MethodGet, "artifacts/"+verdict.ArtifactID, nil).Expect(http.StatusNotFound)
 
 	b.gateway.MustReload(func(c *harness.Config) {
 		c.Computers = fmt.Sprintf("preview_url http://*.localhost:%d", b.gateway.Port)
@@ -140,14 +140,14 @@ func TestAppsObeyTheShellsPolicy(t *testing.T) {
 	declare(server)
 	b.start(".")
 	viewer := b.gateway.Viewer(harness.User)
-	harness.Contains(t, panelRoute(t, viewer, "state").Body, `"id":"main/web"`)
+	harness.Contains(t, viewer.Panel(http.MethodGet, "state", nil).Body, `"id":"main/web"`)
 
 	b.gateway.MustReload(func(c *harness.Config) { c.Agent = "shell off\nbrowser off" })
 	b = builderOn(t, b.gateway, harness.User)
 	if left := slices.Concat(b.apps.ToolNames(), b.browser.ToolNames()); len(left) > 0 {
 		t.Errorf("still listed: %v", left)
 	}
-	b.apps.Fail("start_workspace", nil)
+	harness.Contains(t, b.apps.Fail("start_workspace", nil), "unknown tool")
 	b.record.Call("audit_timeline", nil)
-	harness.Lacks(t, panelRoute(t, viewer, "state").Body, `"id":"main/web"`)
+	harness.Lacks(t, viewer.Panel(http.MethodGet, "state", nil).Body, `"id":"main/web"`)
 }

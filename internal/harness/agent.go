@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"regexp"
 	"strings"
@@ -25,6 +26,11 @@ type Agent struct {
 // WithHeaders returns a client that adds headers, given as names and values in turn.
 func WithHeaders(headers ...string) *http.Client {
 	return &http.Client{Transport: headerTransport(headers)}
+}
+
+// ClientFor returns a client that acts for a user with the API key.
+func ClientFor(user string, headers ...string) *http.Client {
+	return WithHeaders(append([]string{"Authorization", "Bearer " + APIKey, "X-Computer-User", user}, headers...)...)
 }
 
 type headerTransport []string
@@ -51,8 +57,7 @@ func (g *Gateway) AgentOn(route, user string, headers ...string) *Agent {
 
 // Transport is the Streamable HTTP transport of AgentOn.
 func (g *Gateway) Transport(route, user string, headers ...string) mcp.Transport {
-	headers = append([]string{"Authorization", "Bearer " + APIKey, "X-Computer-User", user}, headers...)
-	return &mcp.StreamableClientTransport{Endpoint: g.URL + route, HTTPClient: WithHeaders(headers...)}
+	return &mcp.StreamableClientTransport{Endpoint: g.URL + route, HTTPClient: ClientFor(user, headers...)}
 }
 
 // Connect opens an MCP session until the test ends. version "" is the newest.
@@ -75,9 +80,13 @@ type Result struct {
 
 // Try calls a tool. It may be used from any goroutine.
 func (a *Agent) Try(name string, args Args) Result {
+	return a.try(&mcp.CallToolParams{Name: name, Arguments: args})
+}
+
+func (a *Agent) try(call *mcp.CallToolParams) Result {
 	ctx, cancel := context.WithTimeout(a.t.Context(), 2*testenv.Patience)
 	defer cancel()
-	result, err := a.CallTool(ctx, &mcp.CallToolParams{Name: name, Arguments: args})
+	result, err := a.CallTool(ctx, call)
 	if err != nil {
 		return Result{CallToolResult: &mcp.CallToolResult{IsError: true}, Text: err.Error()}
 	}
@@ -94,6 +103,14 @@ func (a *Agent) Try(name string, args Args) Result {
 func (a *Agent) Begin(name string, args Args) <-chan Result {
 	done := make(chan Result, 1)
 	go func() { done <- a.Try(name, args) }()
+	return done
+}
+
+// BeginWithProgress is Begin that asks for progress reports.
+func (a *Agent) BeginWithProgress(name string, args Args) <-chan Result {
+	call, done := &mcp.CallToolParams{Name: name, Arguments: args}, make(chan Result, 1)
+	call.SetProgressToken(name)
+	go func() { done <- a.try(call) }()
 	return done
 }
 
@@ -160,6 +177,12 @@ func (a *Agent) Shell(command string) string {
 func (a *Agent) Write(path, content string) {
 	a.t.Helper()
 	a.Shell("mkdir -p \"$(dirname " + path + ")\" && cat > " + path + " <<'END_OF_FILE'\n" + content + "\nEND_OF_FILE")
+}
+
+// Serve starts a server in the background, unless its port is taken, and waits until that listens.
+func (a *Agent) Serve(command string, port int) {
+	a.t.Helper()
+	a.Shell(fmt.Sprintf("up() { (: </dev/tcp/127.0.0.1/%d) 2>/dev/null; }; up || { (%s) >/dev/null 2>&1 & }; until up; do sleep 0.05; done", port, command))
 }
 
 // Hold starts a shell call that runs until finish, which returns its result.

@@ -98,6 +98,14 @@ var buildBinaries = sync.OnceValues(func() (string, error) {
 	return dir, inCheckout("go", "build", "-ldflags=-s -w", "-o", dir+"/", "./internal/harness/cmd/caddy", "./workerimage/cmd/computer-agent")
 })
 
+// Build compiles a program of the checkout or of its dependencies, and returns its path.
+func Build(t testing.TB, pkg string) string {
+	t.Helper()
+	program := filepath.Join(t.TempDir(), filepath.Base(pkg))
+	testenv.Must(t, inCheckout("go", "build", "-trimpath", "-o", program, pkg))
+	return program
+}
+
 func inCheckout(name string, args ...string) error {
 	cmd := exec.Command(name, args...)
 	cmd.Dir = testenv.RepoRoot()

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/go-rod/rod"
 
@@ -62,5 +63,6 @@ func BrowserIn(t testing.TB, dir string, flags ...string) (browser *rod.Browser,
 	if err := browser.Connect(); err != nil {
 		t.Fatal(err)
 	}
-	return browser.Timeout(3 * testenv.Patience).WithPanic(func(failure any) { t.Fatal(failure) }), kill
+	// This bounds the browser's whole life, so a shortened Patience must not shorten it.
+	return browser.Timeout(max(3*testenv.Patience, 6*time.Minute)).WithPanic(func(failure any) { t.Fatal(failure) }), kill
 }

@@ -215,6 +215,12 @@ func (g *Gateway) Run() {
 func (g *Gateway) Stop() {
 	g.t.Helper()
 	_ = g.cmd.Process.Signal(syscall.SIGTERM)
+	g.AwaitExit()
+}
+
+// AwaitExit waits for Caddy to end after a signal.
+func (g *Gateway) AwaitExit() {
+	g.t.Helper()
 	defer g.Kill()
 	testenv.Eventually(g.t, "Caddy has exited", func() bool { return !g.alive() })
 }

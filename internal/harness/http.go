@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/caddy-computers/caddy-computers/internal/testenv"
 )
@@ -20,7 +21,8 @@ type Reply struct {
 	t testing.TB
 }
 
-var client = &http.Client{Timeout: testenv.Patience}
+// One request lasts for over a minute on purpose.
+var client = &http.Client{Timeout: max(testenv.Patience, 2*time.Minute)}
 
 // Request sends body, which is a string, nil or a value to encode as JSON.
 // headers are names and values in turn. A failed request has Status 0.

@@ -17,17 +17,11 @@ const (
 	Password = "open sesame"
 )
 
-// StartSite starts the sign-in site with the shell, unless it runs.
-func (a *Agent) StartSite() {
-	a.t.Helper()
-	a.Write("site.py", site)
-	a.Shell("up() { (: </dev/tcp/127.0.0.1/8000) 2>/dev/null; }; up || { python3 site.py >/dev/null 2>&1 & }; until up; do sleep 0.05; done")
-}
-
 // OpenSite starts the sign-in site, opens it and returns the page.
 func (a *Agent) OpenSite() string {
 	a.t.Helper()
-	a.StartSite()
+	a.Write("site.py", site)
+	a.Serve("exec python3 site.py", 8000)
 	return a.Call("browser_navigate", Args{"url": SiteURL})
 }
 

@@ -82,6 +82,21 @@ func (v *Viewer) Control(action string) Reply {
 	return v.Request(http.MethodPost, "/control", Args{"action": action})
 }
 
+// Panel calls one of the panel's own routes of the session.
+func (v *Viewer) Panel(method, route string, body any, headers ...string) Reply {
+	v.t.Helper()
+	return Request(v.t, method, v.Base+"/computers/api/sessions/"+v.ID+"/"+route, v.Token, body, headers...)
+}
+
+// HandOver takes control and hands it straight back, which ends the stream that it returns.
+func (v *Viewer) HandOver() *Screen {
+	v.t.Helper()
+	screen := v.Watch()
+	v.Control("take").Expect(http.StatusOK)
+	v.Control("release").Expect(http.StatusOK)
+	return screen
+}
+
 // Ticket returns a new stream ticket.
 func (v *Viewer) Ticket() string {
 	v.t.Helper()

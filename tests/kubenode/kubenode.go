@@ -36,8 +36,6 @@ type Cluster struct {
 	*api
 	// Kubeconfig is the path of a file that leads to the cluster and Namespace.
 	Kubeconfig string
-	// HostIP is this machine's address on the Pods' network, which leads nowhere else.
-	HostIP string
 	// Client calls the API as any client does, so Calls counts it.
 	Client typedcorev1.CoreV1Interface
 
@@ -68,7 +66,6 @@ func Start(t testing.TB) *Cluster {
 		_, _ = dockertest.Try("network", "rm", c.id)
 	})
 	dockertest.Run(t, "network", "create", "--internal", c.id)
-	c.HostIP = dockertest.HostIP(t, c.id)
 	c.Client = typedcorev1.NewForConfigOrDie(&rest.Config{Host: server.URL, QPS: -1})
 
 	for path, content := range map[string][]byte{

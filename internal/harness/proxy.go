@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/caddy-computers/caddy-computers/internal/dockertest"
@@ -23,6 +24,7 @@ type Proxy struct {
 
 	t       testing.TB
 	stalled sync.RWMutex
+	held    atomic.Int64
 }
 
 // Proxy returns a proxy before the homeserver.
@@ -69,6 +71,9 @@ func (p *Proxy) Stall() (resume func()) {
 	return resume
 }
 
+// Held counts the reads of requests that a stall has held back.
+func (p *Proxy) Held() int64 { return p.held.Load() }
+
 type halfCloser interface {
 	net.Conn
 	CloseWrite() error
@@ -84,7 +89,10 @@ type stallingConn struct {
 func (c *stallingConn) Read(buffer []byte) (int, error) {
 	n, err := c.halfCloser.Read(buffer)
 	if !c.upgraded {
-		c.proxy.stalled.RLock()
+		if !c.proxy.stalled.TryRLock() {
+			c.proxy.held.Add(int64(min(n, 1)))
+			c.proxy.stalled.RLock()
+		}
 		defer c.proxy.stalled.RUnlock()
 		c.upgraded = bytes.Contains(buffer[:n], []byte("Upgrade: tcp"))
 	}

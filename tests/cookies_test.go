@@ -1,0 +1,205 @@
+package tests
+
+import (
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/caddy-computers/caddy-computers/internal/harness"
+	"github.com/caddy-computers/caddy-computers/internal/testenv"
+)
+
+// cookieShop is a computer on small storage, open at a site that sets the cookies it is asked for.
+type cookieShop struct {
+	*harness.Gateway
+	t     *testing.T
+	agent *harness.Agent
+	url   string
+	// said is all that the agent has been told.
+	said strings.Builder
+}
+
+func newCookieShop(t *testing.T) *cookieShop {
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header()["Set-Cookie"] = r.URL.Query()["set"]
+		sent := strings.Split(r.Header.Get("Cookie"), "; ")
+		slices.Sort(sent)
+		fmt.Fprintf(w, "<html>sent(%s)", strings.Join(sent, " "))
+	}))
+	t.Cleanup(site.Close)
+	port, backend := site.Listener.Addr().(*net.TCPAddr).Port, harness.Local(t)
+	mountSmallStorage(t, backend.DataDir)
+	s := &cookieShop{t: t, url: fmt.Sprintf("http://localhost:%d/", port)}
+	s.Gateway = harness.Start(t, harness.Config{Backend: backend, Grants: "allow_users " + harness.User, Agent: fmt.Sprint("host_ports ", port)})
+	s.agent = s.Agent(harness.User)
+	s.agent.Call("browser_navigate", harness.Args{"url": s.url})
+	return s
+}
+
+func (s *cookieShop) run(script string) {
+	s.said.WriteString(s.agent.Call("browser_evaluate", harness.Args{"function": script}))
+}
+
+func (s *cookieShop) set(cookies ...string) {
+	list, _ := json.Marshal(cookies)
+	s.run(fmt.Sprintf(`async () => { await fetch("?" + new URLSearchParams(%s.map(c => ["set", c]))) }`, list))
+}
+
+// inProfiles returns a path below browser-profiles, as the host sees it.
+func (s *cookieShop) inProfiles(path string) string {
+	return filepath.Join(s.Config.Backend.DataDir, s.Computer(harness.User), "storage", "browser-profiles", path)
+}
+
+// reopen closes the browser, and returns the page that shows what the next one sends.
+func (s *cookieShop) reopen() string {
+	s.agent.Call("browser_close", nil)
+	page := s.agent.Call("browser_navigate", harness.Args{"url": s.url})
+	s.said.WriteString(page)
+	return page
+}
+
+// runOutOfRoom leaves the cookies unsaved.
+func (s *cookieShop) runOutOfRoom() {
+	// A folder in its place leaves no reserve to fall back on.
+	reserve := s.inProfiles(".reserve")
+	testenv.Eventually(s.t, "the reserve is gone", func() bool { return os.Remove(reserve) == nil && os.MkdirAll(reserve+"/blocked", 0o700) == nil })
+	testenv.Eventually(s.t, "a hand-back finds no room", func() bool {
+		s.agent.Shell("! cat /dev/zero >>filler")
+		s.Viewer(harness.User).HandOver()
+		return s.told(cookiesUnsaved) >= 0
+	})
+}
+
+const cookiesUnsaved, cookiesSaved = "New logins are not being saved: no space left", "Logins are being saved again"
+
+// told returns where the agent was last told something, or -1.
+func (s *cookieShop) told(text string) int {
+	s.run("() => 0")
+	return strings.LastIndex(s.said.String(), text)
+}
+
+func (s *cookieShop) replaceWorker() {
+	if err := harness.KillProcess(s.Config.Backend.AgentPID(s.Computer(harness.User))); err != nil {
+		s.t.Fatal(err)
+	}
+	testenv.Eventually(s.t, "a new worker makes room", func() bool {
+		return !s.agent.Try("shell__run_command", harness.Args{"command": "rm -f filler"}).IsError
+	})
+}
+
+// survivors kills the worker, and returns the page that shows what its successor sends.
+func (s *cookieShop) survivors() string {
+	s.replaceWorker()
+	return s.agent.Call("browser_navigate", harness.Args{"url": s.url})
+}
+
+func TestEveryHandBackOnFullStorageSavesCookies(t *testing.T) {
+	s := newCookieShop(t)
+	s.set("kept=1; Max-Age=3600", "changed=old; Max-Age=3600", "gone=1; Max-Age=3600")
+	s.Viewer(harness.User).HandOver()
+	// Chromium stops writing where it finds no room, and empties the file where it finds two pages.
+	for _, step := range []struct {
+		room   int
+		cookie string
+	}{{8 << 10, "gone=; Max-Age=0"}, {0, "changed=new; Max-Age=3600"}, {0, "session=1; HttpOnly"}} {
+		s.set(step.cookie)
+		s.agent.Shell(fmt.Sprintf("! cat /dev/zero >>filler; truncate --size=-%d filler", step.room))
+		s.Viewer(harness.User).HandOver()
+	}
+	harness.Contains(t, s.survivors(), "sent(changed=new kept=1 session=1)")
+}
+
+func TestTheShellsChmodCostsNoCookie(t *testing.T) {
+	s := newCookieShop(t)
+	const chmod = "cd /computer/browser-profiles/native-mcp/Default; chmod 0 Cookies Cookies.saved; chmod 500 ."
+	s.Viewer(harness.User).HandOver()
+	s.agent.Shell(chmod)
+	s.set("kept=1")
+	s.Viewer(harness.User).HandOver()
+	s.agent.Shell(chmod)
+	harness.Contains(t, s.survivors(), "sent(kept=1)")
+}
+
+func TestCookiesThatFoundNoRoomAreSavedOnceThereIsSome(t *testing.T) {
+	s := newCookieShop(t)
+	s.set("late=1")
+	s.runOutOfRoom()
+	s.agent.Shell("rm filler")
+	testenv.Eventually(t, "they are saved", func() bool { return s.told(cookiesSaved) > s.told(cookiesUnsaved) })
+	harness.Contains(t, s.survivors(), "sent(late=1)")
+}
+
+func TestCookiesLostAtAClosingAreToldOfAtTheNextStart(t *testing.T) {
+	s := newCookieShop(t)
+	s.set("early=1")
+	s.Viewer(harness.User).HandOver()
+	// A folder in the way of the copy, since a closing browser makes room on full storage.
+	obstacle := s.inProfiles("native-mcp/Default/Cookies.saved.new")
+	testenv.Eventually(t, "no copy can be made", func() bool { return os.Mkdir(obstacle, 0o700) == nil })
+	s.set("late=1")
+	harness.Contains(t, s.reopen(), "sent(early=1)", "could not be saved when the browser last closed")
+	testenv.Must(t, os.Remove(obstacle))
+	harness.Lacks(t, s.reopen(), "could not be saved")
+}
+
+func TestACorruptCookieFileIsSetAside(t *testing.T) {
+	// Chromium replaces a file whose first table is unreadable, and empties one that fails later.
+	for name, wholePages := range map[string]int{"all tables": 1, "the cookies": 3} {
+		t.Run(name, func(t *testing.T) {
+			s := newCookieShop(t)
+			s.set("old=1")
+			s.agent.Call("browser_close", nil)
+			path := s.inProfiles("native-mcp/Default/Cookies")
+			content, err := os.ReadFile(path)
+			testenv.Must(t, err)
+			corrupt := string(content[:wholePages*4096]) + strings.Repeat("?", len(content)-wholePages*4096)
+			testenv.Must(t, os.WriteFile(path, []byte(corrupt), 0o600))
+
+			for _, advice := range []string{"close it to go back", "has been set aside"} {
+				s.reopen()
+				testenv.Eventually(t, "the agent is told: "+advice, func() bool { return s.told(advice) >= 0 })
+			}
+			s.reopen()
+			s.set("new=1")
+			harness.Contains(t, s.reopen(), "sent(new=1)")
+			if kept, _ := os.ReadFile(path + ".damaged"); !strings.HasSuffix(string(kept), "????") {
+				t.Error("the corrupt file was not kept")
+			}
+		})
+	}
+}
+
+func TestACleanStopLeavesOrdinaryProfilesAfterAKill(t *testing.T) {
+	s := newCookieShop(t)
+	s.Viewer(harness.User).HandOver()
+	s.replaceWorker()
+	s.MustCommand("stop", "--user", harness.User)
+	if info, err := os.Lstat(s.inProfiles("native-mcp/Default/Cookies")); err != nil || !info.Mode().IsRegular() {
+		t.Errorf("the cookie file is %v, %v", info, err)
+	}
+}
+
+func TestTheAgentIsToldOfAFullRuntimeFolder(t *testing.T) {
+	s := newCookieShop(t)
+	s.set("kept=1")
+	s.Viewer(harness.User).HandOver()
+	// Only the worker's user can make a file there, so one that has been read already is grown.
+	filler, err := os.OpenFile(fmt.Sprintf("/proc/%d/root/run/computer/screen/openbox.xml", s.Config.Backend.AgentPID(s.Computer(harness.User))), os.O_WRONLY, 0)
+	testenv.Must(t, err)
+	defer filler.Close()
+	var folder unix.Statfs_t
+	testenv.Must(t, unix.Fstatfs(int(filler.Fd()), &folder))
+	testenv.Must(t, unix.Fallocate(int(filler.Fd()), 0, 0, int64(folder.Bavail)*folder.Bsize-4<<20))
+	testenv.Eventually(t, "the agent is told", func() bool { return s.told("working memory") >= 0 })
+	testenv.Must(t, filler.Truncate(0))
+	harness.Contains(t, s.reopen(), "sent(kept=1)")
+}
