@@ -13,7 +13,7 @@ SYSTEM_TEST := COMPUTERS_TEST_BIN=$(CURDIR)/bin COMPUTERS_TEST_IMAGE=$(TEST_IMAG
 SOURCES := go.mod go.sum $(shell find authz backends caddymodule cmd internal seccomp toolbox workerimage -type f ! -name '*_test.go')
 RACE_PACKAGES := ./authz ./internal/link ./internal/fleet ./internal/gateway ./internal/egress ./workerimage/control ./workerimage/relay
 
-.PHONY: help build run demo test test-parts lint vulncheck bench soak dist
+.PHONY: help build run demo test test-parts lint vulncheck fuzz bench soak dist
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*##' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 16
@@ -43,7 +43,10 @@ test: test-parts ## Install what is missing, and run every test
 test-parts:
 	@scripts/setup.sh test
 	@$(MAKE) --no-print-directory build
-	@if docker version >/dev/null 2>&1; then $(MAKE) --no-print-directory image IMAGE=$(TEST_IMAGE); fi
+	@if docker version >/dev/null 2>&1; then \
+		$(MAKE) --no-print-directory image IMAGE=$(TEST_IMAGE) && \
+		BINARY=bin/caddy $(MAKE) --no-print-directory gateway-image GATEWAY_IMAGE=computer-gateway:test; \
+	fi
 
 lint: ## Run the linters and the type checker, and compile for macOS and Windows
 	@scripts/setup.sh lint
@@ -57,6 +60,12 @@ lint: ## Run the linters and the type checker, and compile for macOS and Windows
 vulncheck: ## Look for known vulnerabilities in what the code calls (VULNDB)
 	@scripts/setup.sh vulncheck
 	scripts/vulncheck.sh $(if $(VULNDB),-db $(VULNDB))
+
+fuzz: ## Run every fuzz target for FUZZ_TIME (20s)
+	@scripts/setup.sh test
+	set -e; git grep -o '^func Fuzz[A-Za-z0-9]*' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
+		go test $(GO_FLAGS) -run '^$$' -fuzz "^$$name\$$" -fuzztime $(or $(FUZZ_TIME),20s) ./$${file%/*}; \
+	done
 
 bench: test-parts ## Measure speed beside the floor
 	$(SYSTEM_TEST) go test $(GO_FLAGS) -v -run '^$$' -bench . -benchtime 1x -timeout 60m ./tests/bench
