@@ -8,6 +8,8 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -37,10 +39,23 @@ func (s stallingSocket) Read(buffer []byte) (int, error) {
 	return s.Conn.Read(buffer)
 }
 
+// awaitFullSocket waits until a connection from the port probes a closed window, and takes no more bytes.
+func awaitFullSocket(t *testing.T, port int) {
+	t.Helper()
+	probing, last := regexp.MustCompile(fmt.Sprintf(`:%04X \S+ 01 \S+ 04:`, port)), ""
+	testenv.Eventually(t, "the server's socket is full", func() bool {
+		sockets, _ := os.ReadFile("/proc/net/tcp")
+		before := last
+		last = probing.FindString(string(sockets))
+		return last != "" && last == before
+	})
+}
+
 func TestAStalledTransferDoesNotHoldUpTheExit(t *testing.T) {
 	for _, major := range []int{1, 2, 3} {
 		t.Run(fmt.Sprint("HTTP/", major), func(t *testing.T) {
-			url := fmt.Sprintf("https://127.0.0.1:%d", harness.FreePort(t))
+			port := harness.FreePort(t)
+			url := fmt.Sprintf("https://127.0.0.1:%d", port)
 			g := harness.Start(t, harness.Config{Global: endlessPatience, After: url + " {\ntls internal\ncomputers\n}"})
 			g.Agent(harness.User).Shell("truncate -s 200M big")
 			var stalled atomic.Bool
@@ -83,6 +98,9 @@ func TestAStalledTransferDoesNotHoldUpTheExit(t *testing.T) {
 			stalled.Store(true)
 			if err != nil || download.ProtoMajor != major || download.ContentLength != 200<<20 {
 				t.Fatal(download, err)
+			}
+			if major < 3 {
+				awaitFullSocket(t, port)
 			}
 			testenv.Must(t, syscall.Kill(g.PID(), syscall.SIGTERM))
 			if major == 3 { // the gateway can end its requests, but only the client its connection
