@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"net/http"
+	"reflect"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,20 +20,32 @@ const exitGrace = 2 * time.Second
 
 var exiting, beginExit = context.WithCancel(context.Background())
 
-// connections maps each open net.Conn, of any configuration, to an
-// *atomic.Bool that says whether it has carried a request to the gateway.
+// connections maps each open net.Conn, of any configuration, to its *connectionUse.
 var connections sync.Map
+
+// connectionUse holds the HTTP version in which a connection serves the gateway, or 0.
+type connectionUse struct{ atomic.Int32 }
 
 type connectionKey struct{}
 
 func trackConnections(server *caddyhttp.Server) {
+	// Another plugin's wrapper may be unfit for a map's key.
+	trackable := func(conn net.Conn) bool { return reflect.ValueOf(conn).Comparable() }
 	server.RegisterConnContext(func(ctx context.Context, conn net.Conn) context.Context {
-		used, _ := connections.LoadOrStore(conn, new(atomic.Bool)) // a server may have several handlers
-		return context.WithValue(ctx, connectionKey{}, used)
+		if !trackable(conn) {
+			return ctx
+		}
+		use, _ := connections.LoadOrStore(conn, new(connectionUse)) // a server may have several handlers
+		return context.WithValue(ctx, connectionKey{}, use)
 	})
 	server.RegisterConnState(func(conn net.Conn, state http.ConnState) {
+		if !trackable(conn) {
+			return
+		}
 		if state == http.StateClosed || state == http.StateHijacked {
 			connections.Delete(conn)
+		} else if use, ok := connections.Load(conn); ok && state == http.StateIdle {
+			use.(*connectionUse).CompareAndSwap(1, 0) // an idle HTTP/2 connection can still be stuck in a write
 		}
 	})
 }
@@ -41,8 +54,8 @@ func trackConnections(server *caddyhttp.Server) {
 func cutClientsOff() {
 	beginExit()
 	for range time.Tick(exitGrace) {
-		for conn, used := range connections.Range {
-			if used.(*atomic.Bool).Load() {
+		for conn, use := range connections.Range {
+			if use.(*connectionUse).Load() != 0 {
 				go conn.(net.Conn).Close() // TLS may wait to say goodbye
 			}
 		}
@@ -53,8 +66,8 @@ func cutClientsOff() {
 // function must run before the handler returns.
 func cutOffAtExit(w http.ResponseWriter, r *http.Request) (done func()) {
 	// Deadlines would not do here: they miss a body that is left unread, and HTTP/2's own writes.
-	if used, ok := r.Context().Value(connectionKey{}).(*atomic.Bool); ok {
-		used.Store(true)
+	if use, ok := r.Context().Value(connectionKey{}).(*connectionUse); ok {
+		use.Store(int32(r.ProtoMajor))
 		return func() {}
 	}
 	// HTTP/3 and the admin API show no connection.

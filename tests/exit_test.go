@@ -3,6 +3,7 @@ package tests
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -15,6 +16,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/quic-go/quic-go/http3"
 
@@ -113,9 +115,10 @@ func TestAStalledTransferDoesNotHoldUpTheExit(t *testing.T) {
 }
 
 func TestTheExitCutsOffARefusedUploadButNoOtherHandlersClient(t *testing.T) {
-	arrived, proceed := make(chan struct{}), make(chan struct{})
+	var arrived atomic.Bool
+	proceed := make(chan struct{})
 	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		close(arrived)
+		arrived.Store(true)
 		<-proceed
 		fmt.Fprint(w, "whole")
 	}))
@@ -123,23 +126,25 @@ func TestTheExitCutsOffARefusedUploadButNoOtherHandlersClient(t *testing.T) {
 	finish := sync.OnceFunc(func() { close(proceed) })
 	defer finish()
 	g := harness.Start(t, harness.Config{Global: endlessPatience, Site: "metrics /metrics\nreverse_proxy /other " + other.URL})
-	answer := make(chan harness.Reply, 1)
-	go func() {
-		answer <- harness.Request(t, http.MethodGet, fmt.Sprintf("http://127.0.0.1:%d/other", g.Port), "", nil)
-	}()
-	<-arrived
-
-	ours, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", g.Port))
-	testenv.Must(t, err)
-	defer ours.Close()
-	_, err = io.WriteString(ours, "PUT /api/computers/files/a HTTP/1.1\r\nHost: localhost\r\nOrigin: https://elsewhere.example\r\nContent-Length: 100\r\n\r\nhalf")
-	testenv.Must(t, err)
+	send := func(requests string) net.Conn {
+		conn, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", g.Port))
+		testenv.Must(t, err)
+		t.Cleanup(func() { conn.Close() })
+		_, err = io.WriteString(conn, requests)
+		testenv.Must(t, errors.Join(err, conn.SetDeadline(time.Now().Add(testenv.Patience))))
+		return conn
+	}
+	// This connection served the gateway first, as one in a load balancer's pool would.
+	theirs := send("GET /computers/healthz HTTP/1.1\r\nHost: localhost\r\n\r\nGET /other HTTP/1.1\r\nHost: localhost\r\n\r\n")
+	testenv.Eventually(t, "the other handler has its request", arrived.Load)
+	ours := send("PUT /api/computers/files/a HTTP/1.1\r\nHost: localhost\r\nOrigin: https://elsewhere.example\r\nContent-Length: 100\r\n\r\nhalf")
 	testenv.Eventually(t, "it has been refused", func() bool {
 		return strings.Contains(harness.Request(t, http.MethodGet, g.URL+"/metrics", "", nil).Body, `refusals_total{reason="origin"} 1`)
 	})
 	testenv.Must(t, syscall.Kill(g.PID(), syscall.SIGTERM))
 	awaitEndOf(t, ours)
 	finish()
-	harness.Contains(t, (<-answer).Expect(http.StatusOK).Body, "whole")
+	answers, _ := io.ReadAll(theirs)
+	harness.Contains(t, string(answers), "whole")
 	g.AwaitExit()
 }
