@@ -1,8 +1,6 @@
 package browser
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"io/fs"
 	"os"
@@ -18,6 +16,9 @@ var (
 	errCookiesLost = errors.New("the browser has emptied its cookie file; close it to go back to the last whole one")
 	errCookiesBad  = errors.New("the profile's cookie file was damaged, and has been set aside; close the browser to begin a new one")
 )
+
+// provingTime is ample for Chromium to read a whole database, and so to find it corrupt.
+const provingTime = time.Minute
 
 // cookieFile keeps Chromium's cookie database off the computer's storage. On
 // storage that is full, Chromium silently drops changes, stops writing for good,
@@ -35,6 +36,9 @@ type cookieFile struct {
 	cramped bool
 	verdict error     // on a live file that has been emptied
 	copied  time.Time // the live file's time at the last copy
+	began   time.Time
+	// written means that Chromium has changed the database, and proven that provingTime has passed too.
+	written, proven bool
 }
 
 func (c *cookieFile) saved() string   { return c.usual + ".saved" }
@@ -68,7 +72,7 @@ func (c *cookieFile) move() error {
 	if err := os.Rename(c.usual, c.saved()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	c.moved, c.hadTables = true, hasTables(content)
+	c.moved, c.hadTables, c.began = true, hasTables(content), time.Now()
 	return os.Symlink(c.live, c.usual)
 }
 
@@ -80,12 +84,17 @@ func (c *cookieFile) save(force bool) error {
 		return nil
 	}
 	c.cramped = c.cramped || nearlyFull(filepath.Dir(c.live))
-	return modes.Retry(func() error { return c.copy(force) }, c.paths()...)
+	err := modes.Retry(func() error { return c.copy(force) }, c.paths()...)
+	if err == nil && !c.proven && c.written && time.Since(c.began) > provingTime {
+		c.proven = true
+		_ = os.Remove(c.suspect())
+	}
+	return err
 }
 
 func (c *cookieFile) copy(force bool) error {
 	source := c.live
-	if isRegular(c.usual) {
+	if info, err := os.Lstat(c.usual); err == nil && info.Mode().IsRegular() {
 		source = c.usual // Chromium has deleted a database that it could not open, link and all
 	}
 	info, err := os.Stat(source)
@@ -106,6 +115,7 @@ func (c *cookieFile) copy(force bool) error {
 	if err := c.reserve.ensureRoomFor(func() error { return replaceFile(c.saved(), content) }); err != nil {
 		return err
 	}
+	c.written = c.written || !c.copied.IsZero() && !c.copied.Equal(info.ModTime())
 	c.copied = info.ModTime()
 	return nil
 }
@@ -113,7 +123,7 @@ func (c *cookieFile) copy(force bool) error {
 // judgeEmptied answers Chromium's emptying of its database, which it does after a failed write and
 // to one that is corrupt. Going back to the copy mends the first. If that did not help, the copy must go.
 func (c *cookieFile) judgeEmptied() error {
-	if c.cramped {
+	if c.cramped || c.proven {
 		return errCookiesLost
 	}
 	if os.Remove(c.suspect()) == nil && os.Rename(c.saved(), c.usual+".damaged") == nil {
@@ -145,12 +155,17 @@ func (c *cookieFile) finish() error {
 
 func (c *cookieFile) putBack() error {
 	_ = modes.Restore(c.paths()...) // a failure shows in what follows
+	// The shell can hide a file for a moment, which must not pass for its absence.
+	usual, usualErr := lstatIfThere(c.usual)
+	saved, savedErr := lstatIfThere(c.saved())
 	switch {
-	case !isRegular(c.saved()) && isRegular(c.usual):
+	case usualErr != nil || savedErr != nil:
+		return errors.Join(usualErr, savedErr)
+	case saved == nil && usual != nil && usual.Mode().Type() == fs.ModeSymlink:
+		return os.Remove(c.usual)
+	case saved == nil:
 		return nil
-	case !isRegular(c.saved()):
-		return removeIfThere(c.usual)
-	case isRegular(c.usual): // Chromium has replaced the link
+	case usual != nil && usual.Mode().IsRegular(): // Chromium has replaced the link
 		content, err := os.ReadFile(c.usual)
 		if err != nil {
 			return err
@@ -158,64 +173,19 @@ func (c *cookieFile) putBack() error {
 		if hasTables(content) {
 			return os.Remove(c.saved())
 		}
-		if err := removeIfThere(c.usual + "-journal"); err != nil {
+		if err := os.Remove(c.usual + "-journal"); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
 	return os.Rename(c.saved(), c.usual)
 }
 
-func isRegular(path string) bool {
+func lstatIfThere(path string) (fs.FileInfo, error) {
 	info, err := os.Lstat(path)
-	return err == nil && info.Mode().IsRegular()
-}
-
-func removeIfThere(path string) error {
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-		return err
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
 	}
-	return nil
-}
-
-// readBetweenWrites returns a database as it stood at a moment when no transaction was under way.
-func readBetweenWrites(path string) ([]byte, error) {
-	for range 100 {
-		first, firstErr := os.ReadFile(path)
-		busy := inTransaction(path)
-		second, err := os.ReadFile(path)
-		if err := errors.Join(firstErr, err); err != nil || !busy && bytes.Equal(first, second) {
-			return second, err
-		}
-		time.Sleep(5 * time.Millisecond)
-	}
-	return nil, errCookiesBusy
-}
-
-func inTransaction(database string) bool {
-	for _, suffix := range []string{"-journal", "-wal"} {
-		if info, err := os.Stat(database + suffix); err == nil && info.Size() > 0 {
-			return true
-		}
-	}
-	return false
-}
-
-// SQLite's header has the size of a page at byte 16, and 2 at byte 18 if changes go to a log first.
-const sqliteHeader = 100
-
-func hasWriteAheadLog(database []byte) bool {
-	return len(database) >= sqliteHeader && database[18] == 2
-}
-
-func hasTables(database []byte) bool {
-	if len(database) < sqliteHeader {
-		return false
-	}
-	pageSize := int(binary.BigEndian.Uint16(database[16:]))
-	if pageSize == 1 { // stands for the one size that does not fit
-		pageSize = 1 << 16
-	}
-	return len(database) > pageSize
+	return info, err
 }
 
 // replaceFile leaves the old content or the new, even after a power cut.

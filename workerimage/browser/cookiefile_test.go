@@ -87,11 +87,18 @@ func TestADatabaseOfSeveralFilesStaysInItsProfile(t *testing.T) {
 }
 
 func TestACookieFileIsSetAsideOnlyWhenEmptiedTwiceInARowWithRoom(t *testing.T) {
-	for runs, setAside := range map[string]bool{"emptied emptied": true, "emptied whole emptied": false, "cramped cramped cramped": false} {
+	for runs, setAside := range map[string]bool{
+		"emptied emptied": true, "emptied whole emptied": false, "cramped cramped cramped": false,
+		"emptied proven": false, "proven proven": false, "emptied proven emptied": false,
+	} {
 		profile := t.TempDir()
 		put(t, profile+"/Cookies", database("old"))
 		for run := range strings.FieldsSeq(runs) {
 			c := startOn(t, profile)
+			if run == "proven" {
+				c.began = c.began.Add(-provingTime)
+				must(t, errors.Join(c.save(false), os.Chtimes(c.live, c.began, c.began), c.save(false)))
+			}
 			if c.cramped = run == "cramped"; run != "whole" {
 				put(t, c.usual, "")
 			}
@@ -102,5 +109,16 @@ func TestACookieFileIsSetAsideOnlyWhenEmptiedTwiceInARowWithRoom(t *testing.T) {
 		if _, err := os.Lstat(profile + "/Cookies"); string(content) != database("old") || (err != nil) != setAside {
 			t.Errorf("%s: %s holds %.30q; %v", runs, kept, content, err)
 		}
+	}
+}
+
+func TestAnUnreadableCookieFileIsNotTakenForAMissingOne(t *testing.T) {
+	profile := t.TempDir()
+	// The copy's name is too long to look up, which stands for any passing fault.
+	c := cookieFile{usual: filepath.Join(profile, strings.Repeat("c", 255))}
+	must(t, os.Symlink("gone", c.usual))
+	err := c.putBack()
+	if _, linkErr := os.Lstat(c.usual); err == nil || linkErr != nil {
+		t.Errorf("putting it back gave %v, and the link %v", err, linkErr)
 	}
 }
