@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -61,6 +62,7 @@ type document struct {
 	session string
 	context int
 	unique  string
+	walks   atomic.Int64
 
 	// Guarded by the browser's mu.
 	refs     map[int]int64 // by the page script's number for an element
@@ -170,6 +172,7 @@ type operation struct {
 	Op     string `json:"op"`
 	ID     int    `json:"id,omitempty"`
 	Args   any    `json:"args"`
+	Walk   int64  `json:"walk,omitempty"`   // tells an outline from one that overlaps it
 	Frames int    `json:"frames,omitempty"` // to wait for first
 	Task   bool   `json:"task,omitempty"`   // let queued tasks run first
 	Loaded bool   `json:"loaded,omitempty"` // wait for the load event

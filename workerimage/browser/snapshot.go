@@ -120,10 +120,11 @@ func (d *document) outline(ctx context.Context, op operation, depth int) (*Snaps
 	}
 	var inspection *pending
 	if unread { // it is sure to have suspects
-		op.sent = func() { inspection = d.askAboutSuspects() }
+		op.sent = func() { inspection = d.askAboutSuspects(op.Walk) }
 	}
 	var page outline
 	for range maxShadowDepth {
+		op.Walk = d.walks.Add(1)
 		if err := d.run(ctx, op, &page); err != nil {
 			return nil, err
 		}
@@ -131,9 +132,9 @@ func (d *document) outline(ctx context.Context, op operation, depth int) (*Snaps
 			break
 		}
 		if op.sent == nil {
-			inspection = d.askAboutSuspects()
+			inspection = d.askAboutSuspects(op.Walk)
 		}
-		found, err := d.inspect(ctx, inspection, page.Frames)
+		found, err := d.inspect(ctx, op.Walk, inspection, page.Frames)
 		if err != nil {
 			return nil, err
 		}
@@ -168,22 +169,25 @@ type serializedNode struct {
 	}
 }
 
-// askAboutSuspects asks CDP what scripts cannot see of the latest walk's
+// objectsOf names a walk's remote objects, so that it releases only its own.
+func objectsOf(walk int64) string { return fmt.Sprint("walk", walk) }
+
+// askAboutSuspects asks CDP what scripts cannot see of a walk's
 // suspects: which frame each iframe holds, and closed shadow roots.
-func (d *document) askAboutSuspects() *pending {
+func (d *document) askAboutSuspects(walk int64) *pending {
 	return d.send("Runtime.evaluate", params{
-		"expression": "computerEngine.suspects()", "uniqueContextId": d.unique, "objectGroup": "suspects", "awaitPromise": true,
+		"expression": fmt.Sprintf("computerEngine.suspectsOf(%d)", walk), "uniqueContextId": d.unique, "objectGroup": objectsOf(walk), "awaitPromise": true,
 		"serializationOptions": params{"serialization": "deep", "maxDepth": 1},
 	})
 }
 
 // inspect takes in the answer, and reports whether it held a new shadow root.
-func (d *document) inspect(ctx context.Context, inspection *pending, suspects []int) (bool, error) {
+func (d *document) inspect(ctx context.Context, walk int64, inspection *pending, suspects []int) (bool, error) {
 	var reply evaluated[struct {
 		DeepSerializedValue struct{ Value []serializedNode }
 	}]
 	err := d.await(ctx, inspection, d.frame.tab.browser.limits().Operation, &reply)
-	defer d.send("Runtime.releaseObjectGroup", params{"objectGroup": "suspects"})
+	defer d.send("Runtime.releaseObjectGroup", params{"objectGroup": objectsOf(walk)})
 	if err != nil {
 		return false, err
 	}
@@ -196,16 +200,21 @@ func (d *document) inspect(ctx context.Context, inspection *pending, suspects []
 				child.owner = &Element{doc: d, number: suspects[i]}
 				children[suspects[i]] = child
 			} else if root := node.Value.ShadowRoot; root != nil && root.Value.Mode == "closed" {
-				roots = append(roots, d.send("DOM.resolveNode", params{"backendNodeId": root.Value.BackendNodeID, "executionContextId": d.context, "objectGroup": "suspects"}))
+				roots = append(roots, d.send("DOM.resolveNode", params{"backendNodeId": root.Value.BackendNodeID, "executionContextId": d.context, "objectGroup": objectsOf(walk)}))
 			}
 		}
 		d.children = children
 	})
+	adopted := 0
 	for _, root := range roots {
 		var resolved struct{ Object remoteObject }
 		if d.await(ctx, root, 0, &resolved) == nil {
 			d.send("Runtime.callFunctionOn", params{"objectId": resolved.Object.ObjectID, "functionDeclaration": "function () { computerEngine.adopt(this) }"})
+			adopted++
 		}
+	}
+	if adopted == len(roots) { // or else the next walk asks again
+		d.send("Runtime.evaluate", params{"expression": fmt.Sprintf("void computerEngine.answered(%d)", walk), "uniqueContextId": d.unique})
 	}
 	return len(roots) > 0, nil
 }

@@ -2,10 +2,14 @@ package browser
 
 import (
 	"encoding/json"
+	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/caddy-computers/caddy-computers/internal/testenv"
 )
 
 var variedPages = map[string]string{
@@ -97,4 +101,69 @@ func TestAnElementIsFoundAgainByItsDescription(t *testing.T) {
 		t.Fatalf("the history is %q", got)
 	}
 	find(Locator{Selector: history[1].Target.Selector})
+}
+
+const closedRoot = `<template shadowrootmode="closed"><button>Inside</button></template>`
+
+// addClosedRoot gives a page that has been read a host that has not.
+func addClosedRoot(t *testing.T, tab *Tab) *document {
+	must(t, tab.call(t.Context(), "Runtime.evaluate", params{"expression": "document.body.setHTMLUnsafe(`<div>" + closedRoot + "</div>`)"}, nil))
+	d, err := tab.main.document(t.Context(), testenv.Patience)
+	must(t, err)
+	return d
+}
+
+func wantClosedRoot(t *testing.T, d *document) {
+	t.Helper()
+	snapshot, err := d.outline(t.Context(), operation{Args: params{}}, 0)
+	must(t, err)
+	if !strings.Contains(snapshot.Text, `button "Inside"`) {
+		t.Errorf("the closed root is missing from:\n%s", snapshot.Text)
+	}
+}
+
+func TestAnAbandonedReadHidesNoClosedRoot(t *testing.T) {
+	tab, site := startTab(t, map[string]string{"": "<p>Empty"})
+	visit(t, tab, site)
+	d := addClosedRoot(t, tab)
+	must(t, d.run(t.Context(), operation{Op: "outline", Args: params{}, Walk: d.walks.Add(1)}, nil))
+	wantClosedRoot(t, d)
+}
+
+func TestOverlappingReadsEachGetTheirOwnAnswer(t *testing.T) {
+	tab, site := startTab(t, map[string]string{"": "<p>Empty"})
+	visit(t, tab, site)
+	d := addClosedRoot(t, tab)
+	var first outline
+	op := operation{Op: "outline", Args: params{}, Walk: d.walks.Add(1)}
+	must(t, d.run(t.Context(), op, &first))
+	wantClosedRoot(t, d)
+	if found, err := d.inspect(t.Context(), op.Walk, d.askAboutSuspects(op.Walk), first.Frames); err != nil || !found {
+		t.Errorf("the first read was not told of the root that its walk missed: %v", err)
+	}
+}
+
+func TestAClosedRootThatIsParsedAfterAReadIsFound(t *testing.T) {
+	rest := make(chan struct{})
+	tab, site := startTabOn(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		fmt.Fprint(w, "<!doctype html><div>Early")
+		w.(http.Flusher).Flush()
+		select {
+		case <-rest:
+			fmt.Fprint(w, closedRoot, "</div>")
+		case <-r.Context().Done():
+		}
+	})
+	must(t, tab.call(t.Context(), "Page.navigate", params{"url": site}, nil))
+	var d *document
+	testenv.Eventually(t, "the host to be read", func() bool {
+		snapshot, err := tab.Snapshot(t.Context(), SnapshotOptions{})
+		must(t, err)
+		d = snapshot.doc
+		return strings.Contains(snapshot.Text, "Early")
+	})
+	close(rest)
+	must(t, tab.browser.waitUntil(t.Context(), testenv.Patience, func() bool { return !tab.main.loading }))
+	wantClosedRoot(t, d)
 }

@@ -1,7 +1,7 @@
 // The operations that the engine calls, in an isolated world that pages cannot see.
 import { Problem, byId, clip, closedRoots, eachChild, focused, idOf, isRendered, nextFrame, nextTask, queryAll, report, squeeze, veilPasswords } from "./dom.js";
 import { forgetPage } from "./aria.js";
-import { outline, suspects } from "./snapshot.js";
+import { outline, question } from "./snapshot.js";
 import { aim, aimThrough, boxesOf, disarm, dragWelcome, hoverHost, outOfFrame, slipped, watchDrag, watchPresses, wheelPoint } from "./pointer.js";
 import { announce, beginTyping, checkChosen, checkTyped, choose, drawnOption, fieldState, fileInputOf, kindOf, selectOptions, splitContent, watchPasswords } from "./forms.js";
 import { describe, locate } from "./locate.js";
@@ -90,17 +90,38 @@ const operations = {
   nothing() {},
 };
 
-/** @typedef {{op: string, id?: number, args?: any, frames?: number, task?: boolean, loaded?: boolean}} Call */
+/** @typedef {{op: string, id?: number, args?: any, walk?: number, frames?: number, task?: boolean, loaded?: boolean}} Call */
 
-/** The latest outline that was asked for, and its suspects once it is done.
- * @type {{call: Call | null, suspects: Promise<El[]>}} */
-let latest = { call: null, suspects: Promise.resolve([]) };
+/** The latest outline that was asked for.
+ * @type {Call | null} */
+let latest = null;
+/** The open questions of recent walks, by number: an abandoned read may overlap the next.
+ * @type {Map<number | undefined, Promise<import("./snapshot.js").Question>>} */
+const questions = new Map();
+const maxQuestions = 8;
 
 /** @param {Call} call */
 function run(call) {
   const done = perform(call);
-  if (call.op === "outline") latest = { call, suspects: done.then(() => suspects.slice()) };
+  if (call.op === "outline") {
+    latest = call;
+    questions.set(call.walk, done.then(() => question));
+    if (questions.size > maxQuestions) questions.delete(questions.keys().next().value);
+  }
   return done;
+}
+
+/** @param {number} walk */
+async function suspectsOf(walk) {
+  const open = await questions.get(walk);
+  return open ? open.suspects : [];
+}
+
+/** @param {number} walk */
+async function answered(walk) {
+  const open = await questions.get(walk);
+  questions.delete(walk);
+  if (open) open.answered();
 }
 
 /** @param {Call} call */
@@ -108,7 +129,7 @@ async function perform(call) {
   const { op, id, args, frames = 0 } = call;
   if (call.loaded && document.readyState !== "complete") {
     await new Promise(resolve => addEventListener("pageshow", resolve, { once: true }));
-    if (latest.call !== call) return { problem: "stale" };
+    if (latest !== call) return { problem: "stale" };
   }
   for (let i = 0; i < frames; i++) await nextFrame();
   if (call.task || (call.loaded && document.querySelector("script,meta[http-equiv=refresh i]"))) await nextTask();
@@ -135,7 +156,7 @@ function beforeNavigation(event) {
 
 const world = /** @type {any} */ (globalThis);
 if (!Object.prototype.hasOwnProperty.call(world, "computerEngine")) {
-  world.computerEngine = { run, byId, suspects: () => latest.suspects, adopt: (/** @type {ShadowRoot} */ root) => void closedRoots.set(root.host, root) };
+  world.computerEngine = { run, byId, suspectsOf, answered, adopt: (/** @type {ShadowRoot} */ root) => void closedRoots.set(root.host, root) };
   watchPresses();
   watchPasswords();
   if (world.navigation) world.navigation.addEventListener("navigate", beforeNavigation);

@@ -24,7 +24,7 @@ const longTable = 100;
 const inspected = new WeakSet();
 /** Elements of the last walk that may have a closed shadow root or hold a frame.
  * @type {El[]} */
-export const suspects = [];
+const suspects = [];
 /** Scrolling boxes of the last walk.
  * @type {El[]} */
 export const scrollers = [];
@@ -274,15 +274,26 @@ function print(items, indent, out) {
   }
 }
 
-/** Keeps the suspects worth a question, and remembers them. */
+/** What a walk leaves for the engine to ask CDP. Until `answered` is called, later walks suspect the same elements.
+ * @typedef {{suspects: El[], answered: () => void}} Question */
+
+/** The last walk's question.
+ * @type {Question} */
+export let question = { suspects: [], answered() {} };
+
+/** Keeps the suspects worth a question.
+ * @returns {Question} */
 function narrowSuspects() {
   const likely = (/** @type {El} */ el) => !shadowHosts.has(el.localName) || !el.firstChild ||
     (el.firstElementChild ? !el.firstElementChild.checkVisibility() : !el.textContent.trim());
   const kept = (suspects.length > 300 ? suspects.filter(likely) : suspects.slice())
     .sort((a, b) => Number(/frame$/.test(b.localName)) - Number(/frame$/.test(a.localName))).slice(0, 3000);
-  for (const el of suspects) if (!el.localName.includes("-") || el.matches(":defined")) inspected.add(el);
-  suspects.length = 0;
-  suspects.push(...kept);
+  // The parser, or a custom element's definition, may yet attach a root.
+  const parsed = document.readyState !== "loading";
+  const finished = (/** @type {El} */ el) => parsed && (!el.localName.includes("-") || el.matches(":defined"));
+  const asked = new Set(kept), toRemember = kept.filter(finished);
+  for (const el of suspects) if (!asked.has(el) && finished(el)) inspected.add(el);
+  return { suspects: kept, answered: () => toRemember.forEach(el => inspected.add(el)) };
 }
 
 /** @param {El} root @param {{boxes?: boolean, thorough?: boolean}} options */
@@ -297,13 +308,13 @@ export function outline(root, options) {
   if (root) visit(root, items, { cursor: parent ? getComputedStyle(parent).cursor : "", mute: false, control: false, shown: true, long: false });
   const out = { lines: [], size: 0, boxes: !!options.boxes };
   print(tidy(items), "", out);
-  narrowSuspects();
+  question = narrowSuspects();
   const page = document.scrollingElement || document.documentElement;
   return {
     text: clip(out.lines.join("\n"), 2 * maxChars),
     partial: entries > maxEntries || out.size > maxChars,
     title: clip(squeeze(document.title), 300),
-    frames: suspects.map(el => (/^(i?frame|object)$/.test(el.localName) ? idOf(el) : 0)),
+    frames: question.suspects.map(el => (/^(i?frame|object)$/.test(el.localName) ? idOf(el) : 0)),
     scroll: page ? [scrollX, scrollY, page.scrollHeight - page.clientHeight].map(Math.round) : [0, 0, 0],
   };
 }
