@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"embed"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -17,12 +16,22 @@ const worldName = "computer"
 //go:embed page/*.js
 var scripts embed.FS
 
-var moduleSyntax = regexp.MustCompile(`(?m)^(import|export {).*$|^export |^\s*//.*$|(?s:/\*\*.*?\*/)`)
-
-// script returns an embedded file as a classic script.
+// script returns an embedded file as a classic script, without its comments.
+// A regular expression would hold up a browser's start.
 func script(name string) string {
 	source, _ := scripts.ReadFile("page/" + name) // embedded
-	return moduleSyntax.ReplaceAllString(string(source), "")
+	var code, classic strings.Builder
+	for rest := string(source); rest != ""; {
+		before, comment, _ := strings.Cut(rest, "/**")
+		code.WriteString(before)
+		_, rest, _ = strings.Cut(comment, "*/")
+	}
+	for line := range strings.Lines(code.String()) {
+		if !strings.HasPrefix(line, "import ") && !strings.HasPrefix(line, "export {") && !strings.HasPrefix(strings.TrimSpace(line), "//") {
+			classic.WriteString(strings.TrimPrefix(line, "export "))
+		}
+	}
+	return classic.String()
 }
 
 var engineScript = sync.OnceValue(func() string {

@@ -87,6 +87,7 @@ func chromiumFlags(options Options) []string {
 			"RenderDocument", // a navigation within a site then keeps its frame host and compositor
 		"--enable-features=WebMCP,"+
 			"CDPScreenshotNewSurface,"+ // a capture waits for no extra frame
+			"DeferZygoteHandshake,"+ // the browser goes on starting while its zygote does
 			"NetworkServiceInProcess2", // spares a process, which on Linux has no sandbox either
 		"--site-per-process",
 		"--password-store=basic", "--disable-dev-shm-usage", "--disable-gpu", "--ozone-platform=x11",
