@@ -84,6 +84,7 @@ func chromiumFlags(options Options) []string {
 		"--disable-features=Translate,MediaRouter,OptimizationHints,AutofillServerCommunication,HttpsUpgrades,"+
 			"HttpsFirstBalancedModeAutoEnable,Prerender2,PaintHolding,LensOverlay,NetworkTimeServiceQuerying,"+
 			"PreloadTopChromeWebUI,WebUIOmniboxPopup,WebUIOmniboxAimPopup,"+
+			"DeferRendererTasksAfterInput,"+ // every read after a key or a press would wait for a frame
 			"RenderDocument", // a navigation within a site then keeps its frame host and compositor
 		"--enable-features=WebMCP,"+
 			"CDPScreenshotNewSurface,"+ // a capture waits for no extra frame

@@ -2,6 +2,7 @@
 import { Problem, clip, closest, focused, holds, idOf, isConcealed, isRendered, nextFrame, nextTask, parentOf, queryAll, squeeze, veil, veiled } from "./dom.js";
 import { mention, roleOf } from "./aria.js";
 import { heedsOf } from "./drawn.js";
+import { workAhead } from "./later.js";
 import { isOffscreen } from "./sight.js";
 import { isUnseen, surfaceOf } from "./surface.js";
 import { approach, enter, fieldOf, kindOf, radioNamed, setValue } from "./forms.js";
@@ -200,10 +201,14 @@ export function beginAtCaret(wording) {
   return { catcher, lines: at.localName !== "input", concealed: isConcealed(at), nowhere: !isField && at === document.body };
 }
 
+/** Whether the page has lately put something off by no more than a frame, as masks and counters do. */
+const hasWorkDue = () => workAhead(Date.now() - 1000).some(left => left <= 17);
+
 /** Gives the page the time that a key needs, and says whether the next may follow.
  * @param {{typed: string, paced: boolean}} key */
 export async function keyLanded({ typed, paced }) {
   await nextTask();
+  for (let frames = 3; frames > 0 && hasWorkDue(); frames--) await nextFrame();
   const { el, at, last } = typing, reads = !typing.catcher && takesText(at);
   const atEnd = () => typeof at.selectionStart !== "number" || at.selectionStart === at.value.length;
   // A page that rewrites the field, or moves on, may put the caret in its place some frames later.
