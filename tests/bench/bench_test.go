@@ -157,6 +157,10 @@ func BenchmarkActions(b *testing.B) {
 	t.note("memory of computer-agent", "30 MB", each("", contenders, func(c contender) string {
 		return fmt.Sprintf("%.1f MB", float64(harness.Memory(c.agentPID(), "Rss"))/1e6)
 	})...)
+	open("listening.html")
+	race("replace a field's text where the page listens for keys", "", 21, func() { f.typeKeys("Twelve chars") }, "browser_type", func(c contender) harness.Args {
+		return harness.Args{"target": ref(c, `textbox "Name"`), "text": "Twelve chars"}
+	})
 	for _, rows := range []int{500, 5000, 20000} {
 		open(fmt.Sprintf("table.html?rows=%d", rows))
 		race(fmt.Sprintf("whole snapshot of %d rows", rows), "4x", min(15, 75000/rows), func() { f.evaluate(walk, nil) }, "browser_snapshot", same(none))
@@ -181,6 +185,20 @@ func BenchmarkActions(b *testing.B) {
 
 func (c contender) agentPID() int {
 	return c.gateway.Config.Backend.AgentPID(c.gateway.Computer(harness.User))
+}
+
+func (c contender) processes() []int { return append(harness.Descendants(c.agentPID()), c.agentPID()) }
+
+func sum(pids []int, of func(pid int) int64) (total int64) {
+	for _, pid := range pids {
+		total += of(pid)
+	}
+	return total
+}
+
+// megabytes adds up one kind of the processes' memory.
+func megabytes(pids []int, kind string) float64 {
+	return float64(sum(pids, func(pid int) int64 { return harness.Memory(pid, kind) })) / 1e6
 }
 
 func BenchmarkStream(b *testing.B) {
@@ -243,25 +261,17 @@ func BenchmarkStream(b *testing.B) {
 func BenchmarkIdle(b *testing.B) {
 	const window = 15 * time.Second
 	base, ours := setUp(b, "local docker docker-exec", fmt.Sprint("doze_after ", 2*window+5*time.Second))
-	sum := func(c contender, of func(pid int) int64) (total int64) {
-		for _, pid := range append(harness.Descendants(c.agentPID()), c.agentPID()) {
-			total += of(pid)
-		}
-		return total
-	}
 	t := newTable("An idle computer: memory with shared pages divided (mapped files), processor", names(nil, ours)...)
 	defer t.out.Flush()
 	measure := func(name, target string) {
 		time.Sleep(window)
-		before := each(0, ours, func(c contender) int64 { return sum(c, harness.CPUTicks) })
+		before := each(0, ours, func(c contender) int64 { return sum(c.processes(), harness.CPUTicks) })
 		time.Sleep(window)
 		var cells []string
 		for i, c := range ours {
-			megabytes := func(field string) float64 {
-				return float64(sum(c, func(pid int) int64 { return harness.Memory(pid, field) })) / 1e6
-			}
-			busy := float64(sum(c, harness.CPUTicks)-before[i+1]) / window.Seconds()
-			cells = append(cells, fmt.Sprintf("%.0f MB (%.0f), %.1f%% of a core", megabytes("Pss"), megabytes("Pss_File"), busy))
+			pids := c.processes()
+			busy := float64(sum(pids, harness.CPUTicks)-before[i+1]) / window.Seconds()
+			cells = append(cells, fmt.Sprintf("%.0f MB (%.0f), %.1f%% of a core", megabytes(pids, "Pss"), megabytes(pids, "Pss_File"), busy))
 		}
 		t.note(name, target, cells...)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/caddy-computers/caddy-computers/internal/testenv"
@@ -14,8 +15,15 @@ import (
 	"github.com/caddy-computers/caddy-computers/tests/harness"
 )
 
-// cost counts the characters of tools' names, arguments and replies.
-type cost struct{ calls, characters int }
+// cost counts the characters of tools' names, arguments and replies, and the time that the calls took.
+type cost struct {
+	calls, characters int
+	time              time.Duration
+}
+
+func (c *cost) add(more cost) {
+	*c = cost{c.calls + more.calls, c.characters + more.characters, c.time + more.time}
+}
 
 // driver plays a model that makes no mistake, but that can act only on what a reply has shown it.
 type driver struct {
@@ -31,15 +39,16 @@ type driver struct {
 }
 
 func (d *driver) call(name string, args harness.Args) {
-	d.count(name, args, d.ask(name, args))
+	began := time.Now()
+	d.count(name, args, d.ask(name, args), began)
 }
 
-func (d *driver) count(name string, args harness.Args, reply string) {
-	sent := name + tool.Encode(args)
+func (d *driver) count(name string, args harness.Args, reply string, began time.Time) {
+	sent, took := name+tool.Encode(args), time.Since(began)
 	d.replies = append(d.replies, reply)
-	d.calls, d.characters = d.calls+1, d.characters+utf8.RuneCountInString(sent+reply)
+	d.add(cost{1, utf8.RuneCountInString(sent + reply), took})
 	if os.Getenv("BENCH_TRANSCRIPT") != "" {
-		fmt.Printf(">>> %s (%d)\n%s\n", sent, len(reply), reply)
+		fmt.Printf(">>> %s (%d bytes, %v)\n%s\n", sent, len(reply), took.Round(time.Millisecond), reply)
 	}
 }
 
@@ -82,7 +91,7 @@ func sought(t turn) string {
 }
 
 // look reads a new page whole, and searches one that the model knows, unless the last reply has shown enough.
-// A look that came too early is not counted, so that a slow machine costs no product a call.
+// A look that came too early costs only its time, so that a slow machine costs no product a call.
 func (d *driver) look(t turn) []step {
 	known := d.replies[len(d.replies)-1:]
 	if d.remembers && (!t.newPage || strings.Contains(known[0], "as before")) {
@@ -97,6 +106,7 @@ func (d *driver) look(t turn) []step {
 		name, args = "browser_snapshot", harness.Args{}
 	}
 	var reply string
+	began := time.Now()
 	defer func() {
 		if !shown {
 			d.b.Logf("the last look showed:\n%s", reply)
@@ -107,7 +117,7 @@ func (d *driver) look(t turn) []step {
 		steps, shown = resolve(t.steps, []string{reply})
 		return shown
 	})
-	d.count(name, args, reply)
+	d.count(name, args, reply, began)
 	return steps
 }
 

@@ -182,5 +182,19 @@ func (f *floor) click() {
 	f.send("Input.dispatchMouseEvent", event("mouseMoved", "none"))
 	f.send("Input.dispatchMouseEvent", event("mousePressed", "left"))
 	f.call("Input.dispatchMouseEvent", event("mouseReleased", "left"), nil)
+	f.awaitTwoFrames()
+}
+
+// typeKeys replaces the text of "Name" by a key for each character, and waits two frames.
+func (f *floor) typeKeys(text string) {
+	f.evaluate("who.focus(); who.select()", nil)
+	for _, character := range text {
+		f.send("Input.dispatchKeyEvent", harness.Args{"type": "keyDown", "key": string(character), "text": string(character)})
+		f.call("Input.dispatchKeyEvent", harness.Args{"type": "keyUp", "key": string(character)}, nil)
+	}
+	f.awaitTwoFrames()
+}
+
+func (f *floor) awaitTwoFrames() {
 	f.evaluate("new Promise(r => requestAnimationFrame(() => requestAnimationFrame(r)))", nil)
 }

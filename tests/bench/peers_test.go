@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -28,6 +30,8 @@ type product struct {
 	click    func(ref string)
 	fill     func(ref, text string)
 	jpeg     func()
+	// processes are all that serve this one browser.
+	processes func() []int
 }
 
 // peerSetting is where a peer runs: on a display and in a home of its own, with no way off this machine.
@@ -61,6 +65,19 @@ func (s peerSetting) command(program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
+// processes returns those that run in the peer's home, and all that they have started.
+func (s peerSetting) processes() (pids []int) {
+	links, _ := filepath.Glob("/proc/[0-9]*/cwd") // the pattern is well formed
+	for _, link := range links {
+		if dir, _ := os.Readlink(link); dir == s.home {
+			pid, _ := strconv.Atoi(strings.Split(link, "/")[2])
+			pids = append(append(pids, pid), harness.Descendants(pid)...)
+		}
+	}
+	slices.Sort(pids)
+	return slices.Compact(pids)
+}
+
 // server returns a way to call a stdio MCP server, and one to start it afresh.
 func (s peerSetting) server(name string, args ...string) (call func(string, harness.Args) string, reset func()) {
 	var agent *harness.Agent
@@ -73,9 +90,9 @@ func (s peerSetting) server(name string, args ...string) (call func(string, harn
 	}
 }
 
-func withPlaywrightTools(name string, call func(string, harness.Args) string, reset func()) product {
+func withPlaywrightTools(name string, call func(string, harness.Args) string, reset func(), processes func() []int) product {
 	return product{
-		name: name, reset: reset, ref: `%s[^\n]*\[ref=(\w+)\]`,
+		name: name, reset: reset, processes: processes, ref: `%s[^\n]*\[ref=(\w+)\]`,
 		open:     func(url string) { call("browser_navigate", harness.Args{"url": url}) },
 		snapshot: func() string { return call("browser_snapshot", harness.Args{}) },
 		click:    func(ref string) { call("browser_click", harness.Args{"target": ref}) },
@@ -92,7 +109,7 @@ func (s peerSetting) playwrightServer(more ...string) (call func(string, harness
 
 func playwrightMCP(s peerSetting) product {
 	call, reset := s.playwrightServer()
-	return withPlaywrightTools("playwright-mcp", call, reset)
+	return withPlaywrightTools("playwright-mcp", call, reset, s.processes)
 }
 
 func devToolsMCP(s peerSetting) product {
@@ -102,7 +119,7 @@ func devToolsMCP(s peerSetting) product {
 	}
 	call, reset := s.server("chrome-devtools-mcp", args...)
 	return product{
-		name: "chrome-devtools-mcp", reset: reset, ref: `uid=(\S+) %s`,
+		name: "chrome-devtools-mcp", reset: reset, processes: s.processes, ref: `uid=(\S+) %s`,
 		open:     func(url string) { call("navigate_page", harness.Args{"type": "url", "url": url}) },
 		snapshot: func() string { return call("take_snapshot", harness.Args{}) },
 		click:    func(ref string) { call("click", harness.Args{"uid": ref}) },
@@ -126,7 +143,7 @@ func agentBrowser(s peerSetting) product {
 	}
 	s.b.Cleanup(func() { run("close") })
 	return product{
-		name: "agent-browser", reset: func() { run("close") }, ref: `%s[^\n]*ref=(\w+)`,
+		name: "agent-browser", reset: func() { run("close") }, processes: s.processes, ref: `%s[^\n]*ref=(\w+)`,
 		open:     func(url string) { run("open", url) },
 		snapshot: func() string { return run("snapshot") },
 		click:    func(ref string) { run("click", "@"+ref) },
@@ -136,7 +153,7 @@ func agentBrowser(s peerSetting) product {
 }
 
 func asProduct(c contender) product {
-	return withPlaywrightTools("ours, "+c.name, c.Call, func() { _, _ = c.gateway.Command("delete", "--user", harness.User, "--yes") })
+	return withPlaywrightTools("ours, "+c.name, c.Call, func() { _, _ = c.gateway.Command("delete", "--user", harness.User, "--yes") }, c.processes)
 }
 
 func BenchmarkPeers(b *testing.B) {
@@ -179,6 +196,14 @@ func BenchmarkPeers(b *testing.B) {
 	}
 	race("the same, with start_ahead", "0.2x", 5, cold)
 
+	time.Sleep(15 * time.Second) // a browser gives back what its start took
+	var sizes []string
+	for _, p := range products {
+		pids := p.processes()
+		sizes = append(sizes, fmt.Sprintf("%.0f MB in %d processes", megabytes(pids, "Pss")-megabytes(pids, "Pss_File"), len(pids)))
+	}
+	t.note("memory with one page, less mapped files", "", sizes...)
+
 	ref := func(p product, line string) string {
 		snapshot := p.snapshot()
 		found := regexp.MustCompile(fmt.Sprintf(p.ref, line)).FindStringSubmatch(snapshot)
@@ -196,8 +221,15 @@ func BenchmarkPeers(b *testing.B) {
 		target := ref(p, `textbox "Name\s?"`)
 		return timed(func() { p.fill(target, "Twelve chars") })
 	})
+	race("click two buttons in turn", "0.9x", 21, func(p product) func() time.Duration {
+		target, next := ref(p, `button "Order"`), ref(p, `button "Add one"`)
+		return timed(func() {
+			p.click(target)
+			target, next = next, target
+		})
+	})
 	for _, p := range products {
-		harness.Contains(b, p.snapshot(), "Twelve chars", "21")
+		harness.Contains(b, p.snapshot(), "Ordered for Twelve chars", "31")
 	}
 	race("JPEG of the viewport", "0.95x", 31, func(p product) func() time.Duration { return timed(p.jpeg) })
 	for _, size := range []struct{ rows, runs int }{{500, 9}, {5000, 1}} {

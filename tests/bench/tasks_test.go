@@ -78,7 +78,7 @@ func tasksOn(apps *harness.WebApps) []task {
 	}}
 }
 
-// BenchmarkTasks counts the calls and characters of whole tasks. Each product has applications of its own.
+// BenchmarkTasks counts the calls, characters and time of whole tasks. Each product has applications of its own.
 func BenchmarkTasks(b *testing.B) {
 	products := []struct {
 		name  string
@@ -98,7 +98,8 @@ func BenchmarkTasks(b *testing.B) {
 				if stored := task.stored(); !strings.Contains(stored, task.want) {
 					b.Fatalf("%s was not done: the application holds %q, not %q", task.name, stored, task.want)
 				}
-				rows, costs[i], total = append(rows, task.name), append(costs[i], spent), cost{total.calls + spent.calls, total.characters + spent.characters}
+				rows, costs[i] = append(rows, task.name), append(costs[i], spent)
+				total.add(spent)
 			}
 			rows, costs[i] = append(rows, "all five"), append(costs[i], total)
 		})
@@ -106,17 +107,19 @@ func BenchmarkTasks(b *testing.B) {
 			return
 		}
 	}
-	t := newTable("Whole tasks: calls, characters (ours as a share)", columns...)
+	t := newTable("Whole tasks: calls, characters (ours as a share), time", columns...)
 	defer t.out.Flush()
 	for row, name := range rows {
 		cells := make([]string, len(products))
 		for i, spent := range costs {
-			if len(spent) > 0 {
-				cells[i] = fmt.Sprintf("%d, %d", spent[row].calls, spent[row].characters)
+			if len(spent) == 0 {
+				continue
 			}
-			if ours := costs[0]; i > 0 && len(spent) > 0 && len(ours) > 0 {
+			cells[i] = fmt.Sprintf("%d, %d", spent[row].calls, spent[row].characters)
+			if ours := costs[0]; i > 0 && len(ours) > 0 {
 				cells[i] += fmt.Sprintf(" (%.2f, %.2f)", float64(ours[row].calls)/float64(spent[row].calls), float64(ours[row].characters)/float64(spent[row].characters))
 			}
+			cells[i] += fmt.Sprintf(", %.1f s", spent[row].time.Seconds())
 		}
 		t.note(name, "0.5", cells...)
 	}
