@@ -242,7 +242,7 @@ func (u *panelUser) clickAt(at proto.Point) {
 func (u *panelUser) awaitFitted() {
 	u.t.Helper()
 	u.until("the screen fits", `() => {
-  const [canvas] = inPanel(".surface:not(.stale) canvas"), [{ offsetWidth }] = inPanel(".viewport");
+  const [canvas] = inPanel(".surface canvas"), [{ offsetWidth }] = inPanel(".viewport");
   return offsetWidth <= innerWidth && canvas.width === Math.floor(offsetWidth * Math.min(2, devicePixelRatio)) && Math.abs(canvas.clientWidth - offsetWidth) < 2;
 }`)
 }
@@ -252,7 +252,7 @@ func (u *panelUser) find(colour string) proto.Point {
 	u.t.Helper()
 	return u.point("the screen shows "+colour, `async colour => {
   await new Promise(resolve => requestAnimationFrame(() => requestAnimationFrame(resolve)));
-  const [canvas] = inPanel(".surface:not(.stale) canvas"), [frame] = inPanel(".viewport").map(v => v.getBoundingClientRect());
+  const [canvas] = inPanel(".surface canvas"), [frame] = inPanel(".viewport").map(v => v.getBoundingClientRect());
   const box = canvas.getBoundingClientRect(), wanted = colour.split(",");
   const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
   let n = 0, sumX = 0, sumY = 0;

@@ -14,6 +14,29 @@ func (u *panelUser) expectSite(origin string) {
 	u.until("the panel names "+origin, `origin => inPanel(".site p")[0].textContent === origin`, origin)
 }
 
+func TestPanelTakesNoInputOnThePictureFromBeforeTheFit(t *testing.T) {
+	t.Parallel()
+	_, agent, u := formUser(t, onDesktop)
+	u.find(formText)
+	u.MustEval(`() => { window.holdingFrames = true }`)
+	u.press("Take control")
+	u.until("the fitted picture is on its way", `() => !!window.passFrames`)
+	// The panel's timers run in the same queue, so they get their turns on a slow machine too.
+	u.MustEval(`async () => { for (let turn = 0; turn < 40; turn++) await new Promise(resolve => setTimeout(resolve, 20)) }`)
+	if status := u.MustEval(`() => document.querySelector("computer-panel").state.status`).Str(); status != "waiting" {
+		t.Errorf("the panel is %s before the picture has come", status)
+	}
+	u.find(formText)
+	u.MustEval(`() => passFrames()`)
+	u.awaitStatus("controlling")
+	if width := u.MustEval(`() => inPanel("canvas")[0].width`).Int(); width != 1140 {
+		t.Errorf("input passes on a picture that is %d wide", width)
+	}
+	u.clickAt(u.find(formText))
+	u.typeKeys("a")
+	awaitForm(t, agent, "text", "a")
+}
+
 func TestPanelFitsTheScreenToItsDriver(t *testing.T) {
 	t.Parallel()
 	g, agent, u := formUser(t, onDesktop)

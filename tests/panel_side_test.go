@@ -182,7 +182,7 @@ func TestPanelShowsADesktopApp(t *testing.T) {
   inPanel(".stage :focus")[0].dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
 }`)
 	u.until("the paste is drawn", `() => {
-  const [canvas] = inPanel(".surface:not(.stale) canvas");
+  const [canvas] = inPanel(".surface canvas");
   return canvas.getContext("2d").getImageData(50, 0, 20, 14).data.some((value, i) => i % 4 === 1 && value < 128);
 }`)
 	u.key("Enter", "Enter", 0)

@@ -139,7 +139,7 @@ func TestPanelOpensATabWhenTheLastIsClosed(t *testing.T) {
 	u.takeControl()
 	u.clickAt(u.find("255,255,0"))
 	u.key("w", "KeyW", withControl)
-	u.until("a blank tab is open", `() => inPanel(".surface:not(.stale) canvas")[0].getContext("2d").getImageData(600, 600, 1, 1).data.every(part => part > 240)`)
+	u.until("a blank tab is open", `() => inPanel(".surface canvas")[0].getContext("2d").getImageData(600, 600, 1, 1).data.every(part => part > 240)`)
 	u.press("Resume agent")
 	u.awaitHandedBack()
 	agent.Call("browser_navigate", harness.Args{"url": formURL + "cookie.html"})

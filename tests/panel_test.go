@@ -330,7 +330,7 @@ onclick="this.onclick = null; const answers = [prompt('One') !== null, prompt('T
 		u.key("Enter", "Enter", 0)
 		return u.MustEval(`async () => {
   await new Promise(resolve => setTimeout(resolve, 200));
-  const [canvas] = inPanel(".surface:not(.stale) canvas");
+  const [canvas] = inPanel(".surface canvas");
   const [red, , blue] = canvas.getContext("2d").getImageData(100, canvas.height - 100, 1, 1).data;
   return red < 20 && blue > 235;
 }`).Bool()

@@ -7,10 +7,18 @@ addEventListener("error", event => window.reportFault(String(event.message)));
 addEventListener("unhandledrejection", event => window.reportFault(String(event.reason)));
 
 // The network's faults: dropStream() breaks the screen's connection, and requests whose address ends in `blocked` fail.
+// With `holdingFrames`, the next stream gets no frame until passFrames().
 {
   const { send } = WebSocket.prototype, { fetch } = window;
   WebSocket.prototype.send = function (data) {
     window.dropStream = () => this.close(4001);
+    // The handshake ends with a SetPixelFormat message.
+    if (window.holdingFrames && data[0] === 0 && data.length >= 20) {
+      const { onmessage } = this, held = [];
+      window.holdingFrames = false;
+      this.onmessage = event => held.push(event);
+      window.passFrames = () => held.forEach(this.onmessage = onmessage);
+    }
     // The JPEG quality that the latest SetEncodings message asked for.
     const message = data.buffer && new DataView(data.buffer, data.byteOffset, data.byteLength);
     for (let at = 4; message && data[0] === 2 && at + 4 <= data.length; at += 4) {

@@ -270,8 +270,9 @@ export class Connection {
     }
     // Even one that was cancelled may have been granted.
     await this.refresh();
-    // Input waits for this, so that the page does not move under the first click.
+    // Input waits for these, so that the page does not move under the first click. The old stream may be many frames behind.
     await this.fitting;
+    if (this.room) await this.connect();
     this.update({ pending: "" });
   }
 

@@ -14,8 +14,9 @@ const SAMPLE_BYTES = 400e3, SAMPLE_TIME = 500;
  * Only a wait in the middle of a frame tells the speed: between frames there may have been nothing to send.
  * @param {WebSocket} socket one that noVNC does not have yet, so that this hears each message first
  * @param {() => import("../novnc/core/rfb.js").default} viewer
+ * @param {{qualityLevel: number, compressionLevel: number}} kept gets each verdict too
  */
-export function adaptQuality(socket, viewer) {
+export function adaptQuality(socket, viewer, kept) {
   let last = 0, bytes = 0, waited = 0;
   socket.addEventListener("message", ({ data }) => {
     const rfb = viewer(), now = performance.now();
@@ -26,7 +27,7 @@ export function adaptQuality(socket, viewer) {
     last = now;
     if (bytes < SAMPLE_BYTES && waited < SAMPLE_TIME) return;
     const { qualityLevel, compressionLevel } = LADDER.find(({ speed }) => bytes >= speed * waited) || LADDER[0];
-    Object.assign(rfb, { qualityLevel, compressionLevel });
+    Object.assign(rfb, Object.assign(kept, { qualityLevel, compressionLevel }));
     bytes = waited = 0;
   });
 }

@@ -5,7 +5,7 @@ import { Clipboard } from "./clipboard.js";
 import { h } from "./dom.js";
 import { Keyboard } from "./keyboard.js";
 import { adaptQuality } from "./quality.js";
-import { endOfTyping, glance } from "./sight.js";
+import { endOfTyping, firstFrame, glance } from "./sight.js";
 import { listenForTouch } from "./touch.js";
 
 const CONNECT_LIMIT = 40e3;
@@ -52,6 +52,8 @@ export class Screen {
     this.spot = null;
     this.echoChecks = 0;
     this.zoom = 1;
+    /** What suits the line. Each stream starts with what the last one found. */
+    this.quality = { qualityLevel: 8, compressionLevel: 2 };
     this.keyboard = new Keyboard(this);
     this.clipboard = new Clipboard(this);
     viewport.after(this.keyboard.field);
@@ -81,7 +83,7 @@ export class Screen {
   }
 
   /**
-   * Reports whether it connected. The old picture stays until then.
+   * Reports whether it connected. The old picture stays until the first frame has come, and input passes only from then on.
    * @param {string} url @param {string[]} wsProtocols @param {() => void} dropped
    * @returns {Promise<boolean>}
    */
@@ -91,9 +93,9 @@ export class Screen {
     const surface = h("div", { class: "surface pending" });
     this.viewport.append(surface);
     const socket = new WebSocket(url, wsProtocols);
-    adaptQuality(socket, () => rfb);
+    adaptQuality(socket, () => rfb, this.quality);
     const rfb = new RFB(surface, socket, {});
-    Object.assign(rfb, { viewOnly: true, focusOnClick: false, scaleViewport: true, background: "transparent", qualityLevel: 8 });
+    Object.assign(rfb, { viewOnly: true, focusOnClick: false, scaleViewport: true, background: "transparent", ...this.quality });
     return new Promise(resolve => {
       /** @param {boolean} connected */
       const settle = connected => {
@@ -108,7 +110,10 @@ export class Screen {
         rfb.disconnect();
       };
       const limit = setTimeout(abandon, CONNECT_LIMIT);
-      rfb.addEventListener("connect", () => {
+      rfb.addEventListener("connect", async () => {
+        clearTimeout(limit);
+        await firstFrame(surface);
+        if (this.abandon !== abandon) return;
         settle(true);
         this.adopt(rfb, surface);
         this.socket = socket;
@@ -127,9 +132,9 @@ export class Screen {
 
   /** @param {RFB} rfb @param {HTMLElement} surface */
   adopt(rfb, surface) {
-    const { scrollLeft, scrollTop } = this.viewport;
+    const { scrollLeft, scrollTop } = this.viewport, old = this.canvas;
     this.hangUp();
-    const old = this.surface;
+    this.surface?.remove();
     this.rfb = rfb;
     this.surface = surface;
     this.canvas = surface.querySelector("canvas");
@@ -137,11 +142,7 @@ export class Screen {
     if (this.canvas) this.reshaped.observe(this.canvas, { attributeFilter: ["width", "height"] });
     rfb.viewOnly = !this.input;
     surface.classList.remove("pending");
-    // The old picture shows through until the first frame has surely come.
-    if (old) {
-      old.classList.add("stale");
-      setTimeout(() => old.remove(), 400);
-    }
+    if (old?.width !== this.canvas?.width || old?.height !== this.canvas?.height) return this.resetZoom();
     this.setZoom(this.zoom);
     this.viewport.scrollTo(scrollLeft, scrollTop);
   }

@@ -1,10 +1,13 @@
-// Finds what is being typed in the screen's picture, for a view that shows only part of it. Points are fractions of the picture.
+// Reads the screen's picture: whether it has come, and where it is typed in, for a view that shows only part of it.
+// Points are fractions of the picture.
 import { h } from "./dom.js";
 
 const WIDTH = 640, HEIGHT = 400;
 /** What a scrollbar takes, and the most rows that typing in one field changes. */
 const SCROLLBAR = 12, FIELD = 40;
 const CONTRAST = 24;
+/** How often, and how many times, to look for a first frame. A browser may hide a canvas from scripts. */
+const FRAME_PAUSE = 20, FRAME_LOOKS = 750;
 
 /** @typedef {{x: number, y: number}} Point */
 
@@ -14,6 +17,21 @@ const scratch = /** @type {CanvasRenderingContext2D} */ (h("canvas", { width: WI
 export function glance(canvas) {
   if (canvas.width && canvas.height) scratch.drawImage(canvas, 0, 0, WIDTH, HEIGHT);
   return new Uint32Array(scratch.getImageData(0, 0, WIDTH, HEIGHT).data.buffer);
+}
+
+/**
+ * noVNC has no event for it, but its canvas is transparent until a whole frame has come.
+ * @param {HTMLElement} surface
+ */
+export async function firstFrame(surface) {
+  for (let looks = 0; looks < FRAME_LOOKS && !document.hidden; looks++) {
+    await new Promise(resolve => setTimeout(resolve, FRAME_PAUSE));
+    const canvas = surface.querySelector("canvas");
+    if (!canvas) return;
+    scratch.clearRect(0, 0, 1, 1);
+    scratch.drawImage(canvas, 0, 0, 1, 1, 0, 0, 1, 1);
+    if (scratch.getImageData(0, 0, 1, 1).data[3]) return;
+  }
 }
 
 /** @param {number} pixel */
