@@ -26,9 +26,20 @@ func TestPanelTakesNoInputOnThePictureFromBeforeTheFit(t *testing.T) {
 	if status := u.MustEval(`() => document.querySelector("computer-panel").state.status`).Str(); status != "waiting" {
 		t.Errorf("the panel is %s before the picture has come", status)
 	}
-	u.find(formText)
+	u.until("the old picture stays", `() => inPanel("canvas")[0].getContext("2d").getImageData(0, 0, 1, 1).data[3]`)
+	u.until("it is too late to cancel", `() => inPanel(".bar button:disabled").some(b => b.textContent === "Cancel")`)
+
+	// What a user types too early reaches neither the computer nor the page around the panel.
+	u.MustEval(`() => { window.keys = 0; addEventListener("keydown", () => keys++) }`)
+	u.clickAt(proto.Point{X: 570, Y: 600})
+	u.see("came too early")
+	u.typeKeys("x")
 	u.MustEval(`() => passFrames()`)
 	u.awaitStatus("controlling")
+	u.typeKeys("y")
+	if keys := u.MustEval(`() => keys`).Int(); keys != 0 {
+		t.Errorf("the page heard %d of the keys", keys)
+	}
 	if width := u.MustEval(`() => inPanel("canvas")[0].width`).Int(); width != 1140 {
 		t.Errorf("input passes on a picture that is %d wide", width)
 	}

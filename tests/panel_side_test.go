@@ -188,6 +188,17 @@ func TestPanelShowsADesktopApp(t *testing.T) {
 	u.key("Enter", "Enter", 0)
 	awaitForm(t, agent, "typed", "tea and cake")
 	u.picture("terminal")
+
+	// The agent can see an app, so it takes no more keys once the warning of that has gone.
+	u.MustEval(`() => holdTickets()`)
+	u.press("Back to the browser")
+	u.until("the keyboard is off", `() => inPanel(".keys:disabled").length`)
+	u.MustEval(`() => proceed()`)
+	u.find(formText)
+	u.until("the screen has the focus", `() => inPanel(".stage :focus").length`)
+	u.press("Show")
+	u.find(terminal)
+	u.until("the screen has the focus", `() => inPanel(".stage :focus").length`)
 	u.press("Resume agent")
 	u.awaitHandedBack()
 

@@ -220,7 +220,11 @@ func TestPanelDetails(t *testing.T) {
 		return err == nil && shown.Value.Bool() && tab.Close() == nil
 	})
 	u.MustActivate()
+	// A line that drops before the first frame is not the app's fault.
+	u.MustEval(`() => { window.holdingFrames = true }`)
 	u.press("Show")
+	u.until("the app's picture is on its way", `() => !!window.passFrames`)
+	u.MustEval(`() => dropFrames()`)
 	u.find("255,255,0")
 	u.see("The agent can see and use this app")
 	u.picture("app")
@@ -265,10 +269,7 @@ func TestPanelKeepsControlWhenAnAppsDisplayEnds(t *testing.T) {
 	u.find("255,255,0")
 
 	// The panel's next stream is held back, so that no new take can hide a gap.
-	u.MustEval(`() => {
-  const send = fetch, held = new Promise(resolve => { window.proceed = resolve });
-  window.fetch = async (url, options) => { if (url.endsWith("/stream-ticket")) await held; return send(url, options) };
-}`)
+	u.MustEval(`() => holdTickets()`)
 	began := time.Now()
 	workspaces.Call("stop_workspace", nil)
 	u.awaitStatus("reconnecting")

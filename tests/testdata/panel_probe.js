@@ -7,7 +7,7 @@ addEventListener("error", event => window.reportFault(String(event.message)));
 addEventListener("unhandledrejection", event => window.reportFault(String(event.reason)));
 
 // The network's faults: dropStream() breaks the screen's connection, and requests whose address ends in `blocked` fail.
-// With `holdingFrames`, the next stream gets no frame until passFrames().
+// With `holdingFrames`, the next stream gets no frame until passFrames(), and dropFrames() breaks it.
 {
   const { send } = WebSocket.prototype, { fetch } = window;
   WebSocket.prototype.send = function (data) {
@@ -17,6 +17,7 @@ addEventListener("unhandledrejection", event => window.reportFault(String(event.
       const { onmessage } = this, held = [];
       window.holdingFrames = false;
       this.onmessage = event => held.push(event);
+      window.dropFrames = window.dropStream;
       window.passFrames = () => held.forEach(this.onmessage = onmessage);
     }
     // The JPEG quality that the latest SetEncodings message asked for.
@@ -28,6 +29,15 @@ addEventListener("unhandledrejection", event => window.reportFault(String(event.
   };
   window.fetch = (url, options) => (window.blocked && String(url).endsWith(window.blocked) ? Promise.reject(new TypeError("blocked")) : fetch(url, options));
 }
+
+// No new stream opens until proceed().
+window.holdTickets = () => {
+  const { fetch } = window, held = new Promise(resolve => { window.proceed = resolve; });
+  window.fetch = async (url, options) => {
+    if (url.endsWith("/stream-ticket")) await held;
+    return fetch(url, options);
+  };
+};
 
 const nameOf = element => element.ariaLabel || element.textContent;
 const pointsOf = ({ left, right, top, bottom }) => [0.1, 0.5, 0.9].flatMap(across => [0.15, 0.5, 0.85].map(down => [left + across * (right - left), top + down * (bottom - top)]));

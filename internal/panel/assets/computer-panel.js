@@ -28,6 +28,10 @@ class Panel {
     /** @type {string[]} the requests that the app has been told of */
     this.announced = [];
     this.view = new View(this);
+    // Keys that come before the screen has the focus may be a password's, and are not for the app's shortcuts or composer.
+    for (const type of ["keydown", "keypress", "keyup"]) {
+      this.view.root.addEventListener(type, event => { if (this.connection?.holding || this.connection?.pending) event.stopPropagation(); });
+    }
     const reveal = () => { this.view.root.hidden = false; };
     element.attachShadow({ mode: "open" }).append(
       h("link", { rel: "stylesheet", href: `${gateway}/computers/panel/panel.css`, load: reveal, error: reveal }), this.view.root);
@@ -93,6 +97,7 @@ class Panel {
         // What is typed next is meant for the screen, and must not go on in another field.
         view.root.focus({ preventScroll: true });
         if (this.state.status === "watching") view.notices.notify("You are only watching. Take control to click and type.");
+        if (this.state.status === "waiting") view.notices.notify("That click came too early. Click again once you are driving.");
       },
     });
     return this.screen;

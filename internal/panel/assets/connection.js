@@ -51,6 +51,8 @@ export class Connection {
     this.activities = [];
     /** The GUI app on show, or "" for the browser. */
     this.app = "";
+    /** The one whose picture is there. Input waits while that is another. */
+    this.streamed = "";
     /** One that went while it was on show. It comes back by itself, though never under a user who drives. */
     this.lostApp = "";
     /** @type {"" | "take" | "release"} what the worker has not answered yet */
@@ -69,11 +71,12 @@ export class Connection {
     this.connecting = null;
   }
 
-  /** @param {Partial<Pick<Connection, "phase" | "detail" | "pending" | "holding" | "desk" | "app">>} changes */
+  /** @param {Partial<Pick<Connection, "phase" | "detail" | "pending" | "holding" | "desk" | "app" | "streamed">>} changes */
   update(changes) {
     if (this.ended) return;
     Object.assign(this, changes);
-    this.host.screen.setDriving(this.holding, this.phase === "live" && this.desk.driver === "you" && !this.pending, Boolean(this.app));
+    const input = this.phase === "live" && this.desk.driver === "you" && !this.pending && this.streamed === this.app;
+    this.host.screen.setDriving(this.holding, input, Boolean(this.app));
     this.host.changed();
   }
 
@@ -117,6 +120,12 @@ export class Connection {
     return this.connecting;
   }
 
+  /** A new stream starts with the screen as it is now. One that is open, or opening, may be many frames behind. */
+  async connectAnew() {
+    await this.connecting;
+    await this.connect();
+  }
+
   async keepTrying() {
     for (let tries = 0; ; tries = Math.min(tries + 1, RETRY_DELAYS.length - 1)) {
       if (tries) await sleep(RETRY_DELAYS[tries]);
@@ -158,9 +167,12 @@ export class Connection {
     const stream = await session.stream(app);
     if (!this.wantsScreen()) return;
     const connected = await host.screen.connect(stream.url, stream.protocols, () => this.dropped());
-    if (connected) await this.refresh();
+    if (connected) {
+      this.update({ streamed: app });
+      await this.refresh();
+    }
     if (!this.wantsScreen()) return;
-    if (connected && this.holding && this.desk.driver === "absent") {
+    if (connected && host.screen.rfb && this.holding && this.desk.driver === "absent") {
       await session.control({ action: "take" });
       await this.refresh();
       if (!this.wantsScreen()) return;
@@ -169,6 +181,7 @@ export class Connection {
       this.cutOff = false;
       return this.update({ phase: "live", detail: "" });
     }
+    if (connected) throw new ApiError(503, "The screen's connection was lost.");
     if (app) {
       await this.refresh();
       host.notify("That app's window cannot be shown.");
@@ -270,9 +283,9 @@ export class Connection {
     }
     // Even one that was cancelled may have been granted.
     await this.refresh();
-    // Input waits for these, so that the page does not move under the first click. The old stream may be many frames behind.
+    // Input waits for these, so that the page does not move under the first click.
     await this.fitting;
-    if (this.room) await this.connect();
+    if (this.room) await this.connectAnew();
     this.update({ pending: "" });
   }
 
@@ -361,6 +374,8 @@ export class Connection {
     this.lostApp = "";
     await this.connecting;
     this.update({ app });
-    await this.connect();
+    this.fit();
+    await this.fitting;
+    await this.connectAnew();
   }
 }

@@ -83,7 +83,7 @@ export class Screen {
   }
 
   /**
-   * Reports whether it connected. The old picture stays until the first frame has come, and input passes only from then on.
+   * Reports whether it connected, even if it has dropped since. The old picture stays until the first frame has come.
    * @param {string} url @param {string[]} wsProtocols @param {() => void} dropped
    * @returns {Promise<boolean>}
    */
@@ -101,16 +101,18 @@ export class Screen {
       const settle = connected => {
         clearTimeout(limit);
         this.abandon = () => {};
-        if (!connected) surface.remove();
         resolve(connected);
       };
       const abandon = this.abandon = () => {
         settle(false);
+        surface.remove();
         socket.close(STEPPING_AWAY);
         rfb.disconnect();
       };
       const limit = setTimeout(abandon, CONNECT_LIMIT);
+      let greeted = false;
       rfb.addEventListener("connect", async () => {
+        greeted = true;
         clearTimeout(limit);
         await firstFrame(surface);
         if (this.abandon !== abandon) return;
@@ -120,7 +122,11 @@ export class Screen {
         this.dropped = dropped;
       });
       rfb.addEventListener("disconnect", () => {
-        if (this.abandon === abandon) settle(false);
+        if (this.abandon === abandon) {
+          if (greeted) this.hangUp();
+          settle(greeted);
+          surface.remove();
+        }
         if (this.rfb !== rfb) return;
         this.rfb = null;
         this.freeze();

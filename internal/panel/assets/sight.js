@@ -24,7 +24,7 @@ export function glance(canvas) {
  * @param {HTMLElement} surface
  */
 export async function firstFrame(surface) {
-  for (let looks = 0; looks < FRAME_LOOKS && !document.hidden; looks++) {
+  for (let looks = 0; looks < FRAME_LOOKS; looks++) {
     await new Promise(resolve => setTimeout(resolve, FRAME_PAUSE));
     const canvas = surface.querySelector("canvas");
     if (!canvas) return;

@@ -248,6 +248,7 @@ export class View {
     this.take.hidden = holding && status !== "waiting";
     this.take.disabled = status !== "watching" || Boolean(pending);
     this.cancel.hidden = status !== "waiting";
+    this.cancel.disabled = holding;
     this.note.hidden = !this.take.hidden;
     this.note.readOnly = pending === "release";
     this.resume.hidden = this.note.hidden && !absent;
