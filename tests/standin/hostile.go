@@ -10,6 +10,7 @@ import (
 	"io"
 	"log"
 	"net"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -90,12 +91,20 @@ func (h *hostile) answer(stream net.Conn) {
 	}
 }
 
-// flood sends the largest events that the link takes.
+// flood sends the largest events that the link takes, among small ones, with which a busy machine still outruns the limit.
 func (h *hostile) flood() {
-	event := fmt.Sprintf(`{"kind":%q,"fields":{"flood":%q}}`, contract.EventAudit, strings.Repeat("x", link.SmallFrame-100))
-	request := append(frame('N', fmt.Sprintf("%q", contract.Notify.Name)), frame('Q', event)...)
-	for stream, err := h.session.Open(context.Background()); err == nil; stream, err = h.session.Open(context.Background()) {
-		_, _ = stream.Write(request)
+	const smallPerLarge = 15
+	request := func(size int) []byte {
+		event := fmt.Sprintf(`{"kind":%q,"fields":{"flood":%q}}`, contract.EventAudit, strings.Repeat("x", size))
+		return append(frame('N', fmt.Sprintf("%q", contract.Notify.Name)), frame('Q', event)...)
+	}
+	round := append([][]byte{request(link.SmallFrame - 100)}, slices.Repeat([][]byte{request(1)}, smallPerLarge)...)
+	for sent := 0; ; sent++ {
+		stream, err := h.session.Open(context.Background())
+		if err != nil {
+			return
+		}
+		_, _ = stream.Write(round[sent%len(round)])
 		_, _ = io.Copy(io.Discard, stream)
 		stream.Close()
 		h.events.Add(1)
