@@ -3,8 +3,11 @@ package relay
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"net"
+	"strconv"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/caddy-computers/caddy-computers/internal/egress"
@@ -14,6 +17,10 @@ const (
 	// maxConnections is above what Chromium opens to one proxy, WebSockets included.
 	maxConnections = 512
 	acceptBackoff  = 50 * time.Millisecond
+
+	// Relays keep above the ports that Linux hands out, since a server on the host may have one of those and be forwarded.
+	firstRelayPort = 61000
+	relayPortCount = 1<<16 - firstRelayPort
 )
 
 // listener bounds its connections, and closes them when it is closed.
@@ -31,6 +38,17 @@ func listen(address string) (*listener, error) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	return &listener{Listener: inner, ctx: ctx, cancel: cancel}, nil
+}
+
+// listenApart takes a free loopback port of those that are for relays.
+func listenApart() (l *listener, err error) {
+	start := rand.IntN(relayPortCount)
+	for i := range relayPortCount {
+		if l, err = listen("127.0.0.1:" + strconv.Itoa(firstRelayPort+(start+i)%relayPortCount)); !errors.Is(err, syscall.EADDRINUSE) {
+			break
+		}
+	}
+	return l, err
 }
 
 // Accept fails only once the listener is closed.

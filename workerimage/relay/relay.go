@@ -97,7 +97,7 @@ type failure struct {
 }
 
 func newRelay(dial DialFunc) (*Relay, error) {
-	listener, err := listen("127.0.0.1:0")
+	listener, err := listenApart()
 	if err != nil {
 		return nil, fmt.Errorf("starting the relay: %w", err)
 	}

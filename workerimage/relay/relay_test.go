@@ -235,3 +235,12 @@ func FuzzSOCKS(f *testing.F) {
 		}
 	})
 }
+
+func TestRelaysKeepAboveThePortsThatLinuxHandsOut(t *testing.T) {
+	// Among so many, some all but surely try a port that is taken.
+	for range 300 {
+		if port := open(t, ListenSOCKS, refuseAll).listener.Addr().(*net.TCPAddr).Port; port <= 60999 {
+			t.Fatalf("a relay took port %d", port)
+		}
+	}
+}
