@@ -1,8 +1,9 @@
 package tests
 
 import (
+	"bytes"
 	"image"
-	"image/color"
+	"image/draw"
 	"image/png"
 	"strings"
 	"testing"
@@ -13,16 +14,11 @@ import (
 	"github.com/caddy-computers/caddy-computers/tests/harness"
 )
 
-func markedPixels(picture image.Image) (count int) {
-	marker := color.RGBA{0xff, 0x5a, 0x1f, 0xff}
-	for y := range picture.Bounds().Dy() {
-		for x := range picture.Bounds().Dx() {
-			if color.RGBAModel.Convert(picture.At(x, y)) == marker {
-				count++
-			}
-		}
-	}
-	return count
+// isMarked must be quick under the race detector, since the marker fades.
+func isMarked(picture image.Image) bool {
+	pixels := image.NewRGBA(picture.Bounds())
+	draw.Draw(pixels, pixels.Rect, picture, pixels.Rect.Min, draw.Src)
+	return bytes.Contains(pixels.Pix, []byte{0xff, 0x5a, 0x1f, 0xff})
 }
 
 func TestTheMarkerIsForViewersOnly(t *testing.T) {
@@ -40,7 +36,7 @@ func TestTheMarkerIsForViewersOnly(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return markedPixels(frame) > 0
+		return isMarked(frame)
 	}
 	if marked() {
 		t.Error("a click that nobody watched was marked")
@@ -51,11 +47,12 @@ func TestTheMarkerIsForViewersOnly(t *testing.T) {
 		agent.Call("browser_click", click)
 		before := marked()
 		shot := agent.Try("browser_take_screenshot", harness.Args{"type": "png"})
+		after := marked()
 		picture, err := png.Decode(strings.NewReader(string(shot.Content[len(shot.Content)-1].(*mcp.ImageContent).Data)))
-		if err != nil || markedPixels(picture) > 0 {
+		if err != nil || isMarked(picture) {
 			t.Fatalf("the agent's screenshot is unreadable or marked: %v", err)
 		}
-		return before && marked()
+		return before && after
 	})
 	if watched := agent.Call("browser_snapshot", nil); watched != unwatched {
 		t.Errorf("watching changed the snapshot from\n%s\nto\n%s", unwatched, watched)

@@ -108,9 +108,12 @@ func controlsKeepApart(t *testing.T, open func(address string) *panelUser) {
 	u.press("Keyboard")
 	u.become(onPhone)
 	u.press("Note for the agent")
+	agent.Shell("rm -f /tmp/fact-narrow")
 	for _, raised := range []panelDevice{phoneOf(844, 170), phoneOf(320, 290)} {
 		u.expectReachable("noting", raised)
 	}
+	// The picture has the new size before the page does, and the field moves with the page.
+	awaitForm(t, agent, "narrow", "yes")
 	u.awaitFitted()
 	u.MustEval(`() => inPanel(".viewport")[0].scrollTo(0, 1000)`)
 	// A tap on the site's field takes the keyboard from the note.
